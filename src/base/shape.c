@@ -206,3 +206,12 @@ cx_name cx_bytes_name(double bytes) {
   snprintf(name.string, sizeof name.string, "%.4g %s", bytes, units[unit]);
   return name;
 }
+
+cx_ordered_dims cx_order_dims(cx_layout layout, cx_ints order) {
+  cx_ordered_dims dims = {0};
+  for (int i = 0; i < order.count; i++) {
+    dims.sizes[i] = layout.shape.dims[order.items[i]];
+    dims.strides[i] = layout.strides[order.items[i]];
+  }
+  return dims;
+}

@@ -67,4 +67,11 @@ typedef struct {
   const int64_t *strides;
 } cx_layout;
 
+// The sizes and strides of the dimensions that `order` lists, such as a convolution's by their roles.
+typedef struct {
+  int64_t sizes[CX_MAX_RANK], strides[CX_MAX_RANK];
+} cx_ordered_dims;
+
+cx_ordered_dims cx_order_dims(cx_layout layout, cx_ints order);
+
 #endif

@@ -70,6 +70,18 @@ cx_def *cx_build_blank(cx_builder *b, cx_shape shape) {
                                  : cx_build_filled(b, shape, 0);
 }
 
+cx_defs cx_build_only_if(cx_builder *b, cx_def *condition, cx_node draft, cx_shapes shapes) {
+  cx_builder taken = *b, other = *b;
+  taken.region = cx_region_create(b->graph, CX_INFERRED);
+  other.region = cx_region_create(b->graph, CX_INFERRED);
+  cx_defs blanks = {CX_NEW_ARRAY(&b->graph->arena, cx_def *, shapes.count), shapes.count};
+  for (int i = 0; i < shapes.count; i++) blanks.items[i] = cx_build_blank(&other, shapes.items[i]);
+  cx_region_set_results(b->graph, taken.region, cx_build(&taken, draft, shapes));
+  cx_region_set_results(b->graph, other.region, blanks);
+  return cx_build(b, (cx_node){CX_OP_IF, CX_DEFS(condition), .regions = CX_REGIONS(taken.region, other.region)},
+                  shapes);
+}
+
 cx_def *cx_build_iota(cx_builder *b, cx_shape shape, int64_t dimension) {
   return build_shaped(b, CX_OP_IOTA, (cx_defs){0}, CX_ATTRS({CX_ATTR_DIMENSION, CX_INTS(dimension)}), shape);
 }

@@ -35,6 +35,8 @@ cx_def *cx_build_scalar(cx_builder *b, cx_dtype dtype, uint64_t bits);
 cx_def *cx_build_filled(cx_builder *b, cx_shape shape, uint64_t bits);
 // Zeros, or a new token.
 cx_def *cx_build_blank(cx_builder *b, cx_shape shape);
+// A node that runs only if the condition holds. Its results are otherwise blanks.
+cx_defs cx_build_only_if(cx_builder *b, cx_def *condition, cx_node draft, cx_shapes shapes);
 cx_def *cx_build_iota(cx_builder *b, cx_shape shape, int64_t dimension);
 
 // Dimension i of x becomes dimension places[i] of the result.

@@ -104,7 +104,7 @@ typedef struct {
 } cx_platform;
 
 typedef struct {
-  // `options` has the environment's values for its device, and for the fields from `max_in_flight` on. It sets *out
+  // `options` has the environment's values for its numbers, and the names that are not for the CPU alone. It sets *out
   // even when it fails, if there is something to destroy. `timeline` may be NULL.
   cx_status (*create)(const cx_client_options *options, cx_timeline *timeline, void **out);
   void (*destroy)(void *state);

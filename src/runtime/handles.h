@@ -105,8 +105,8 @@ void cx_client_drop(cx_client *client);
 
 // settings.c
 enum { CX_MOST_VISIBLE = 256 };
-// Fills in from the environment and checks the options that are not for the CPU alone. A list of visible devices that
-// is read goes in `room`.
+// Fills in from the environment and checks the numbers, and the names that are not for the CPU alone. A list of visible
+// devices that is read goes in `room`.
 CX_MUST_USE cx_status cx_settle_options(cx_client_options *options, int64_t room[CX_MOST_VISIBLE]);
 
 // assignment.c

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/os/machine.h"
+#include "base/pool.h"
 #include "runtime/handles.h"
 
 typedef struct {
@@ -10,6 +11,8 @@ typedef struct {
   bool is_whole;
 } number_setting;
 
+static const number_setting threads = {"threads", "CXLA_THREADS", "1 to 1024", 1, CX_MAX_THREADS, true};
+static const number_setting cpu_devices = {"cpu_devices", "CXLA_CPU_DEVICES", "1 to 256", 1, 256, true};
 static const number_setting in_flight = {"max_in_flight", "CXLA_MAX_IN_FLIGHT", "1 to 65536", 1, 65536, true};
 static const number_setting fraction = {"memory_fraction", "CXLA_MEMORY_FRACTION", "0.001 to 1", 0.001, 1};
 static const number_setting preallocation = {"preallocate", "CXLA_PREALLOCATE", "0 or 1", 0, 1, true};
@@ -30,6 +33,13 @@ static cx_status settle_number(const number_setting *setting, double *value) {
   return cx_fail(CX_INVALID_ARGUMENT, "%s: expected %s, found '%s'", setting->variable, setting->expected, text);
 }
 
+static cx_status settle_count(const number_setting *setting, int *count) {
+  double value = *count;
+  CX_TRY(settle_number(setting, &value));
+  *count = (int)value;
+  return CX_OK;
+}
+
 static cx_status settle_visible(cx_dims *visible, int64_t *room) {
   if (visible->count < 0 || (visible->count && !visible->items))
     return cx_fail(CX_INVALID_ARGUMENT, "visible_devices is not a list");
@@ -46,12 +56,13 @@ static cx_status settle_visible(cx_dims *visible, int64_t *room) {
 }
 
 cx_status cx_settle_options(cx_client_options *options, int64_t room[CX_MOST_VISIBLE]) {
-  double max_in_flight = options->max_in_flight, preallocate = options->preallocate;
-  CX_TRY(settle_number(&in_flight, &max_in_flight));
+  double preallocate = options->preallocate;
+  CX_TRY(settle_count(&threads, &options->threads));
+  CX_TRY(settle_count(&cpu_devices, &options->cpu_devices));
+  CX_TRY(settle_count(&in_flight, &options->max_in_flight));
   CX_TRY(settle_number(&preallocation, &preallocate));
   CX_TRY(settle_number(&fraction, &options->memory_fraction));
   CX_TRY(settle_number(&timeout, &options->start_timeout));
-  options->max_in_flight = (int)max_in_flight;
   options->preallocate = preallocate != 0;
   options->plugin_options = cx_setting(options->plugin_options, "CXLA_PLUGIN_OPTIONS");
   options->topology = cx_setting(options->topology, "CXLA_TOPOLOGY");

@@ -37,17 +37,9 @@ static const cx_function *find_program(const cx_graph *graph, const cx_node *nod
 static void add_program(cx_builder *b, const cx_function *program, cx_defs arguments, cx_def *self, int process,
                         cx_def_list *results) {
   cx_arena *arena = &b->graph->arena;
-  cx_shapes shapes = cx_defs_shapes(arena, program->body->results);
-  cx_builder own = {b->graph, cx_region_create(b->graph, CX_INFERRED), b->location}, other = own;
   cx_node call = {CX_OP_CALL, arguments, .attrs = CX_ATTRS({CX_ATTR_CALLEE, .string = program->name})};
-  cx_region_set_results(b->graph, own.region, cx_build(&own, call, shapes));
-  other.region = cx_region_create(b->graph, CX_INFERRED);
-  cx_def_list blanks = {0};
-  CX_EACH (shape, shapes) CX_PUSH(arena, blanks, cx_build_blank(&other, *shape));
-  cx_region_set_results(b->graph, other.region, cx_listed(blanks));
   cx_def *is_own = cx_build_compare(b, CX_EQ, self, cx_build_scalar(b, CX_U32, process));
-  cx_defs given =
-      cx_build(b, (cx_node){CX_OP_IF, CX_DEFS(is_own), .regions = CX_REGIONS(own.region, other.region)}, shapes);
+  cx_defs given = cx_build_only_if(b, is_own, call, cx_defs_shapes(arena, program->body->results));
   CX_EACH (result, given) CX_PUSH(arena, *results, *result);
 }
 

@@ -2,32 +2,12 @@
 #include "backend/cpu/cpu.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "backend/cpu/program.h"
 #include "base/memory.h"
 #include "base/os/machine.h"
 
 enum { CACHE_BYTES = 256 << 10 }; // Half of a small level 2 cache.
-
-typedef struct {
-  const char *field, *variable;
-  int most;
-} count_setting;
-
-static const count_setting threads = {"threads", "CXLA_THREADS", CX_MAX_THREADS};
-static const count_setting devices = {"cpu_devices", "CXLA_CPU_DEVICES", 256};
-
-static cx_status choose_count(count_setting setting, int given, int otherwise, int *out) {
-  const char *text = given ? NULL : cx_setting(NULL, setting.variable);
-  char *rest = NULL;
-  long count = text ? strtol(text, &rest, 10) : given ? given : cx_min(otherwise, setting.most);
-  *out = (int)count;
-  if (count >= 1 && count <= setting.most && !(text && *rest)) return CX_OK;
-  if (text)
-    return cx_fail(CX_INVALID_ARGUMENT, "%s: expected 1 to %d, found '%s'", setting.variable, setting.most, text);
-  return cx_fail(CX_INVALID_ARGUMENT, "%s: expected 1 to %d, found %d", setting.field, setting.most, given);
-}
 
 // cx_jit_mode and cx_merging both follow this order.
 static cx_status choose_mode(const char *given, const char *variable, int *out) {
@@ -58,17 +38,16 @@ static cx_status create(const cx_client_options *options, cx_timeline *timeline,
   cx_cpu *cpu = *out = cx_allocate_zeroed(sizeof *cpu);
   if (!cpu) return cx_out_of_memory();
   cpu->timeline = timeline;
-  int mode, merging, device_count;
+  int mode, merging;
   CX_TRY(cx_status_prefix(cx_isa_choose(cx_setting(options->isa, "CXLA_ISA"), &cpu->isa), "CXLA_ISA: "));
-  CX_TRY(choose_count(threads, options->threads, options->threads ? 0 : cx_usable_cpus(), &cpu->threads));
-  CX_TRY(choose_count(devices, options->cpu_devices, 1, &device_count));
+  cpu->threads = options->threads ? options->threads : (int)cx_min(cx_usable_cpus(), CX_MAX_THREADS);
   CX_TRY(choose_mode(options->jit, "CXLA_JIT", &mode));
   CX_TRY(choose_mode(options->merge, "CXLA_MERGE", &merging));
   cpu->merging = merging;
   snprintf(cpu->description, sizeof cpu->description, "%s, %d thread%s", cx_isa_names[cpu->isa], cpu->threads,
            cpu->threads == 1 ? "" : "s");
   CX_TRY(cx_pool_create(cpu->threads, &cpu->pool));
-  CX_TRY(add_devices(cpu, device_count));
+  CX_TRY(add_devices(cpu, options->cpu_devices ? options->cpu_devices : 1));
   return cx_tiers_create(cpu->isa, mode, cx_setting(options->helper, "CXLA_HELPER"), &cpu->tiers);
 }
 

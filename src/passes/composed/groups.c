@@ -67,12 +67,10 @@ cx_groups cx_groups_of(cx_builder *b, const cx_node *node) {
   return groups;
 }
 
-cx_def *cx_build_process(cx_builder *b) {
-  if (cx_grid_size(cx_grid_of(b)) == 1) return cx_build_scalar(b, CX_U32, 0);
-  return cx_build_op(b, CX_OP_PROCESS, (cx_defs){0}, CX_NO_ATTRS);
-}
+cx_def *cx_build_process(cx_builder *b) { return cx_build_op(b, CX_OP_PROCESS, (cx_defs){0}, CX_NO_ATTRS); }
 
-cx_def *cx_build_own_entry(cx_builder *b, const int32_t *table) {
+// Of a table with an entry for each process.
+static cx_def *own_entry(cx_builder *b, const int32_t *table) {
   int count = cx_grid_size(cx_grid_of(b)), alike = 1;
   while (alike < count && table[alike] == table[0]) alike++;
   if (alike == count) return cx_build_scalar(b, CX_I32, (uint32_t)table[0]);
@@ -87,7 +85,7 @@ cx_def *cx_build_place_in_group(cx_builder *b, cx_groups groups) {
   for (int i = 0; i < count; i++) places[i] = -1;
   for (int i = 1; i < groups.count; i++)
     if (groups.items[i] >= 0) places[groups.items[i]] = (int32_t)((i - 1) % cx_group_width(groups));
-  return cx_build_own_entry(b, places);
+  return own_entry(b, places);
 }
 
 cx_def *cx_build_size_of_group(cx_builder *b, cx_groups groups) {
@@ -97,5 +95,5 @@ cx_def *cx_build_size_of_group(cx_builder *b, cx_groups groups) {
     while (size < cx_group_width(groups) && row[size] >= 0) size++;
     for (int i = 0; i < size; i++) sizes[row[i]] = size;
   }
-  return cx_build_own_entry(b, sizes);
+  return own_entry(b, sizes);
 }

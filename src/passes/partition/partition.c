@@ -102,17 +102,11 @@ static void cross_border(cx_partitioner *p, const cx_node *node) {
 
 // For an effect that must happen once. The other partitions are then told its results.
 static cx_defs build_on_one(cx_partitioner *p, cx_node draft, cx_shapes shapes, int64_t partition) {
-  cx_builder *b = &p->builder, own = *b, other = *b;
+  cx_builder *b = &p->builder;
   if (partition >= p->grid.partitions)
     cx_node_raise(&draft, CX_INVALID_ARGUMENT, "there is no partition %" PRId64, partition);
-  own.region = cx_region_create(b->graph, CX_INFERRED);
-  other.region = cx_region_create(b->graph, CX_INFERRED);
-  cx_defs blanks = cx_new_defs(b, shapes.count);
-  for (int i = 0; i < shapes.count; i++) blanks.items[i] = cx_build_blank(&other, shapes.items[i]);
-  cx_region_set_results(b->graph, own.region, cx_build(&own, draft, shapes));
-  cx_region_set_results(b->graph, other.region, blanks);
-  cx_node choice = {CX_OP_IF, CX_DEFS(cx_is_partition(p, partition)), .regions = CX_REGIONS(own.region, other.region)};
-  cx_defs results = cx_build(b, choice, shapes), shared = cx_new_defs(b, shapes.count);
+  cx_defs results = cx_build_only_if(b, cx_is_partition(p, partition), draft, shapes);
+  cx_defs shared = cx_new_defs(b, shapes.count);
   for (int i = 0; i < shapes.count; i++)
     shared.items[i] =
         shapes.items[i].dtype == CX_TOKEN ? results.items[i] : cx_share_from(p, results.items[i], partition);

@@ -181,20 +181,6 @@ static void run_convolution(const void *context, const cx_routine_call *call) {
   if (!conv->view.follows_tiles) cx_result_view_sweep(conv->view, call);
 }
 
-// The size and stride of a tensor's batch or output feature, its feature, and its spatial dimensions, in that order.
-typedef struct {
-  int64_t sizes[CX_MAX_RANK], strides[CX_MAX_RANK];
-} ordered_dims;
-
-static ordered_dims order_dims(cx_layout layout, cx_ints order) {
-  ordered_dims dims = {0};
-  for (int i = 0; i < order.count; i++) {
-    dims.sizes[i] = layout.shape.dims[order.items[i]];
-    dims.strides[i] = layout.strides[order.items[i]];
-  }
-  return dims;
-}
-
 // The terms of a sum follow the kernel's dimensions as the program numbers them, wherever its elements lie.
 static void order_depth(convolution *conv, cx_ints kernel_dims) {
   for (int place = kernel_dims.count - 1, count = 0; place >= 0; place--) {
@@ -209,9 +195,9 @@ static void describe_convolution(const cx_routine_request *request, convolution 
   cx_shape shape = cx_result(node, 0)->shape;
   int64_t dense[CX_MAX_RANK];
   cx_shape_strides(shape, dense);
-  ordered_dims input = order_dims(request->operands[0], cx_attr_ints(node, CX_ATTR_INPUT_DIMS));
-  ordered_dims kernel = order_dims(request->operands[1], cx_attr_ints(node, CX_ATTR_KERNEL_DIMS));
-  ordered_dims result = order_dims((cx_layout){shape, dense}, cx_attr_ints(node, CX_ATTR_OUTPUT_DIMS));
+  cx_ordered_dims input = cx_order_dims(request->operands[0], cx_attr_ints(node, CX_ATTR_INPUT_DIMS));
+  cx_ordered_dims kernel = cx_order_dims(request->operands[1], cx_attr_ints(node, CX_ATTR_KERNEL_DIMS));
+  cx_ordered_dims result = cx_order_dims((cx_layout){shape, dense}, cx_attr_ints(node, CX_ATTR_OUTPUT_DIMS));
   int64_t batch_groups = cx_attr_at(node, CX_ATTR_BATCH_GROUPS, 0, 1);
   int64_t groups = batch_groups * cx_attr_at(node, CX_ATTR_FEATURE_GROUPS, 0, 1), features = kernel.sizes[0] / groups;
   int64_t group_stride = batch_groups > 1 ? result.sizes[0] * input.strides[0] : kernel.sizes[1] * input.strides[1];

@@ -59,6 +59,8 @@ static void collect(const void *plan, const cx_routine_call *call) {
 }
 
 cx_routine cx_prepare_exchange(const cx_routine_request *request) {
+  static void (*const ways[CX_OP_COUNT])(const void *plan, const cx_routine_call *call) = {
+      [CX_OP_EXCHANGE] = exchange, [CX_OP_SHIFT] = shift, [CX_OP_POST] = post, [CX_OP_COLLECT] = collect};
   const cx_node *node = request->node;
   cx_shape shape = (node->results.count ? cx_result(node, 0) : cx_operand(node, 0))->shape;
   cx_ints rows = cx_ints_copy(request->arena, cx_attr_ints(node, CX_ATTR_GROUPS));
@@ -70,13 +72,8 @@ cx_routine cx_prepare_exchange(const cx_routine_request *request) {
     r.bytes /= r.width;
     r.stride = cx_operand(node, 0)->shape.dims[0] > 1 ? r.bytes : 0;
   }
-  cx_routine routine = {node->op == CX_OP_EXCHANGE ? exchange
-                        : node->op == CX_OP_SHIFT  ? shift
-                                                   : collect,
-                        CX_CLONE(request->arena, &r, 1), 2L * rows.count * (int64_t)sizeof(cx_parcel),
-                        .cost = INT64_MAX};
-  if (node->op == CX_OP_POST) routine.run = post;
-  return routine;
+  return (cx_routine){ways[node->op], CX_CLONE(request->arena, &r, 1), 2L * rows.count * (int64_t)sizeof(cx_parcel),
+                      .cost = INT64_MAX};
 }
 
 static void tell_process(const void *plan, const cx_routine_call *call) {

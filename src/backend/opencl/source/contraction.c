@@ -57,22 +57,8 @@ static void describe_dot(describer *d) {
   }
 }
 
-// A tensor's sizes and strides: its batch or output features, its other features, and then its spatial dimensions.
-typedef struct {
-  int64_t sizes[CX_MAX_RANK], strides[CX_MAX_RANK];
-} by_role;
-
-static by_role sort_by_role(cx_layout layout, cx_ints places) {
-  by_role sorted = {0};
-  for (int i = 0; i < places.count; i++) {
-    sorted.sizes[i] = layout.shape.dims[places.items[i]];
-    sorted.strides[i] = layout.strides[places.items[i]];
-  }
-  return sorted;
-}
-
 // Returns the digit of the window.
-static cx_product_digit add_spatial(describer *d, int dimension, const by_role *tensors) {
+static cx_product_digit add_spatial(describer *d, int dimension, const cx_ordered_dims *tensors) {
   int role = dimension + 2;
   cx_window window = cx_node_window(d->step->node, dimension);
   int64_t taps = tensors[CX_RIGHT].sizes[role], reach = (taps - 1) * window.window_dilation;
@@ -93,12 +79,12 @@ static cx_product_digit add_spatial(describer *d, int dimension, const by_role *
 static void describe_convolution(describer *d) {
   const cx_node *node = d->step->node;
   cx_ints kernel_places = cx_attr_ints(node, CX_ATTR_KERNEL_DIMS);
-  const by_role tensors[] = {
-      sort_by_role(d->step->bindings.items[0].layout, cx_attr_ints(node, CX_ATTR_INPUT_DIMS)),
-      sort_by_role(d->step->bindings.items[1].layout, kernel_places),
-      sort_by_role((cx_layout){cx_result(node, 0)->shape, d->result_strides}, cx_attr_ints(node, CX_ATTR_OUTPUT_DIMS)),
+  const cx_ordered_dims tensors[] = {
+      cx_order_dims(d->step->bindings.items[0].layout, cx_attr_ints(node, CX_ATTR_INPUT_DIMS)),
+      cx_order_dims(d->step->bindings.items[1].layout, kernel_places),
+      cx_order_dims((cx_layout){cx_result(node, 0)->shape, d->result_strides}, cx_attr_ints(node, CX_ATTR_OUTPUT_DIMS)),
   };
-  const by_role *in = &tensors[CX_LEFT], *kernel = &tensors[CX_RIGHT], *out = &tensors[CX_RESULT];
+  const cx_ordered_dims *in = &tensors[CX_LEFT], *kernel = &tensors[CX_RIGHT], *out = &tensors[CX_RESULT];
   int64_t batch_groups = cx_attr_at(node, CX_ATTR_BATCH_GROUPS, 0, 1);
   int64_t groups = batch_groups * cx_attr_at(node, CX_ATTR_FEATURE_GROUPS, 0, 1), features = kernel->sizes[0] / groups;
   int64_t group_stride = batch_groups > 1 ? out->sizes[0] * in->strides[0] : kernel->sizes[1] * in->strides[1];
