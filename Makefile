@@ -8,7 +8,7 @@ FIRST := 0
 
 .PHONY: all demo test test-libraries test-newest-jax test-training test-gpt2 test-plugins test-jax-suite accuracy lint sanitize fuzz
 .PHONY: format bench bench-sweep bench-eager bench-latency bench-training bench-inference clean test-tools
-.PHONY: test-vendors test-opencl bench-opencl bundle
+.PHONY: test-vendors test-opencl bench-opencl test-mpi bench-mpi bundle
 .NOTPARALLEL:
 
 all:
@@ -40,6 +40,9 @@ test-opencl: test-tools
 	cmake -S . -B build -G Ninja -DCXLA_TESTS=ON
 	cmake --build build
 	$(PYTHON) -m pytest -s --durations=0 tests/backend/opencl/long_runs.py
+
+test-mpi: test-tools all
+	$(PYTHON) -m pytest -s tests/backend/mpi/long_runs.py
 
 test-gpt2: all
 	python3 -m venv $(TORCH_VENV)
@@ -104,6 +107,11 @@ bench-opencl: test-tools
 	cmake -S . -B build -G Ninja -DCXLA_BENCHMARKS=ON
 	cmake --build build --target opencl_bench
 	build/bench/opencl_bench
+
+bench-mpi: test-tools
+	cmake -S . -B build -G Ninja -DCXLA_BENCHMARKS=ON
+	cmake --build build --target all_reduce_bench cxla-mpi cxla-codegen
+	mpirun -n 2 $(MPI_FLAGS) build/bench/all_reduce_bench
 
 bench-training: test-tools all
 	$(PYTHON) bench/training.py $(if $(TORCH_PYTHON),--torch-python $(TORCH_PYTHON))

@@ -15,3 +15,8 @@ if(CXLA_BENCHMARKS AND CXLA_OPENCL)
   add_executable(opencl_bench opencl.c)
   target_link_libraries(opencl_bench PRIVATE cxla_shared CLBLAST OPENCL m)
 endif()
+
+if(CXLA_BENCHMARKS AND CXLA_MPI)
+  add_executable(all_reduce_bench all_reduce.c)
+  target_link_libraries(all_reduce_bench PRIVATE cxla_shared MPI::MPI_C)
+endif()

@@ -45,6 +45,10 @@ target_link_libraries(plugin_memory_test PRIVATE plugin_objects)
 target_link_libraries(fuzz_campaign_test PRIVATE fuzzer)
 target_link_libraries(fuzz_generator_test PRIVATE fuzzer)
 
+# For tests/backend/mpi.
+add_executable(mpi_replica backend/mpi/replica.c)
+target_link_libraries(mpi_replica PRIVATE cxla_shared)
+
 # For tests/api/binding.py.
 add_library(api_bodies MODULE api/bodies.c)
 target_include_directories(api_bodies PRIVATE ../include)

@@ -34,6 +34,11 @@ typedef struct {
   const char *topology;
 
   int cpu_devices; // CXLA_CPU_DEVICES: how many devices "cpu" has, from 1 (default) to 256. They share the threads.
+  // CXLA_MPI: whether "cpu" joins the other processes of an MPI job, which must all make their clients in the same
+  // order: under mpirun ("auto"), "off" or "always".
+  const char *mpi;
+  double
+      peer_timeout; // CXLA_PEER_TIMEOUT: for how many seconds a run waits for a word from other hosts; by default 600
 } cx_client_options;
 
 // `options` may be NULL.

@@ -22,7 +22,8 @@ struct cx_loader {
   cx_status failure;        // Of the batch `gathered`, at which the worker stopped.
   bool is_closing;
 
-  int64_t order[]; // The worker's own: the examples of its epoch, if they are shuffled.
+  int64_t *order;   // The worker's own: the examples of its epoch, if they are shuffled,
+  int64_t chosen[]; // and those of its batch.
 };
 
 int64_t cx_loader_batches_per_epoch(const cx_loader *loader) {
@@ -36,8 +37,12 @@ static cx_status gather(cx_loader *loader, uint64_t number, batch *out) {
   if (options->shuffles && (!first || number == (uint64_t)options->first_batch))
     cx_shuffle_order(loader->order, total, options->seed, number / per_epoch);
   int64_t count = total - first < options->batch_size ? total - first : options->batch_size;
-  return cx_dataset_gather(loader->dataset, options->shuffles ? loader->order : NULL, first, count, &out->inputs,
-                           &out->targets);
+  int64_t share = (count - 1) / options->part_count + 1;
+  for (int64_t i = 0; i < share; i++) {
+    int64_t place = first + (options->part * share + i) % count;
+    loader->chosen[i] = options->shuffles ? loader->order[place] : place;
+  }
+  return cx_dataset_gather(loader->dataset, loader->chosen, 0, share, &out->inputs, &out->targets);
 }
 
 static void *work(void *context) {
@@ -85,15 +90,19 @@ cx_status cx_loader_create(const cx_dataset *dataset, const cx_loader_options *g
                    "the batch size %" PRId64 " and the first batch %" PRId64 " may not be negative", options.batch_size,
                    options.first_batch);
   if (!options.batch_size) options.batch_size = DEFAULT_BATCH_SIZE;
-  cx_loader *loader =
-      cx_allocate(sizeof *loader + (options.shuffles ? cx_dataset_count(dataset) * sizeof(int64_t) : 0));
+  if (!options.part_count) options.part_count = 1;
+  if (options.part < 0 || options.part >= options.part_count)
+    return cx_fail(CX_INVALID_ARGUMENT, "there is no part %d among %d", options.part, options.part_count);
+  int64_t total = cx_dataset_count(dataset), largest = options.batch_size < total ? options.batch_size : total;
+  cx_loader *loader = cx_allocate(sizeof *loader + (largest + (options.shuffles ? total : 0)) * sizeof(int64_t));
   if (!loader) return cx_out_of_memory();
   *loader = (cx_loader){.dataset = dataset,
                         .options = options,
                         .mutex = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER,
                         .taken = options.first_batch,
-                        .gathered = options.first_batch};
+                        .gathered = options.first_batch,
+                        .order = loader->chosen + largest};
   if (!cx_thread_start(&loader->worker, work, loader)) {
     cx_free(loader);
     return cx_fail(CX_SYSTEM_ERROR, "cannot start the loader's thread");

@@ -1,8 +1,11 @@
 // A client, and the options that it is made with.
+#include <stdlib.h>
+
 #include "backend/opencl/opencl.h"
 #include "base/digest.h"
 #include "base/os/machine.h"
 #include "plugin/plugin.h"
+#include "runtime/handles.h"
 
 // The fields of cx_client_options, under their own names. Other options are for other plugins.
 static const struct {
@@ -45,9 +48,14 @@ static void read_options(void *context) {
   for (size_t i = 0; i < r->args->num_options; i++) read_option(r, &r->args->create_options[i]);
 }
 
+static int compare_ids(const void *a, const void *b) {
+  return (*(PJRT_Device *const *)a)->description.id - (*(PJRT_Device *const *)b)->description.id;
+}
+
 static void list_devices(void *context) {
   PJRT_Client *client = context;
-  int count = cx_client_device_count(client->client);
+  int count = cx_client_global_device_count(client->client);
+  client->addressable_count = cx_client_device_count(client->client);
   client->devices = CX_NEW_ARRAY(&client->arena, PJRT_Device *, count);
   client->memories = CX_NEW_ARRAY(&client->arena, PJRT_Memory *, (size_t)count * CX_PJRT_MEMORY_COUNT);
   for (int i = 0; i < count; i++) {
@@ -55,6 +63,8 @@ static void list_devices(void *context) {
     cx_raise_on_failure(cx_pjrt_device_init(device, client, client->device_count++));
     memcpy(client->memories + (size_t)i * CX_PJRT_MEMORY_COUNT, device->memory_list, sizeof device->memory_list);
   }
+  client->devices_by_id = CX_CLONE(&client->arena, client->devices, count);
+  qsort(client->devices_by_id, count, sizeof(PJRT_Device *), compare_ids);
 }
 
 // Any other device that the variable can name is itself a plugin, and perhaps this one.
@@ -106,7 +116,11 @@ static cx_status find_device(PJRT_Client *client, int id, PJRT_Device **out) {
 CX_SERVE(Client_LookupDevice) { return find_device(args->client, args->id, &args->device); }
 
 CX_SERVE(Client_LookupAddressableDevice) {
-  return find_device(args->client, args->local_hardware_id, &args->addressable_device);
+  for (int i = 0; i < args->client->addressable_count; i++) {
+    args->addressable_device = args->client->devices[i];
+    if (args->addressable_device->device->entry.info.hardware_id == args->local_hardware_id) return CX_OK;
+  }
+  return cx_fail(CX_INVALID_ARGUMENT, "there is no device %d on this host", args->local_hardware_id);
 }
 
 CX_SERVE(Client_DefaultDeviceAssignment) {
@@ -119,10 +133,10 @@ CX_SERVE(Client_DefaultDeviceAssignment) {
 // clang-format off
 CX_ANSWER_STRING(Client_PlatformName, platform_name, "cxla")
 CX_ANSWER_STRING(Client_PlatformVersion, platform_version, cx_identity)
-CX_ANSWER(Client_ProcessIndex, args->process_index = 0)
-CX_ANSWER(Client_Devices, args->devices = args->client->devices, args->num_devices = args->client->device_count)
+CX_ANSWER(Client_ProcessIndex, args->process_index = args->client->devices[0]->description.process_index)
+CX_ANSWER(Client_Devices, args->devices = args->client->devices_by_id, args->num_devices = args->client->device_count)
 CX_ANSWER(Client_AddressableDevices, args->addressable_devices = args->client->devices,
-          args->num_addressable_devices = args->client->device_count)
+          args->num_addressable_devices = args->client->addressable_count)
 CX_ANSWER(Client_AddressableMemories, args->addressable_memories = args->client->memories,
-          args->num_addressable_memories = (size_t)args->client->device_count * CX_PJRT_MEMORY_COUNT)
+          args->num_addressable_memories = (size_t)args->client->addressable_count * CX_PJRT_MEMORY_COUNT)
 // clang-format on

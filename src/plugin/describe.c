@@ -46,13 +46,14 @@ static PJRT_NamedValue cost(const char *name, double value) {
 }
 
 static void list_devices(PJRT_Executable *e, cx_assignment assignment) {
-  e->device_count = assignment.replicas * assignment.partitions;
-  e->devices = CX_NEW_ARRAY(&e->arena, PJRT_Device *, e->device_count);
-  e->places = CX_NEW_ARRAY(&e->arena, PJRT_LogicalDeviceIds, e->device_count);
-  for (int i = 0; i < e->device_count; i++) {
-    e->devices[i] = cx_pjrt_find_device(e->client, assignment.device_ids[i]);
-    if (!e->devices[i]) cx_raise(CX_UNSUPPORTED, "device %d is another host's", assignment.device_ids[i]);
-    e->places[i] = (PJRT_LogicalDeviceIds){i / assignment.partitions, i % assignment.partitions};
+  int count = cx_executable_device_count(e->executable);
+  e->devices = CX_NEW_ARRAY(&e->arena, PJRT_Device *, count);
+  e->places = CX_NEW_ARRAY(&e->arena, PJRT_LogicalDeviceIds, count);
+  for (int i = 0; e->device_count < count; i++) {
+    PJRT_Device *device = cx_pjrt_find_device(e->client, assignment.device_ids[i]);
+    if (device->device != cx_executable_device(e->executable, e->device_count)) continue;
+    e->places[e->device_count] = (PJRT_LogicalDeviceIds){i / assignment.partitions, i % assignment.partitions};
+    e->devices[e->device_count++] = device;
   }
 }
 

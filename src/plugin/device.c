@@ -55,7 +55,7 @@ static void describe(const cx_device *device, PJRT_DeviceDescription *out) {
   *out = (PJRT_DeviceDescription){
       cx_pjrt_named("description",
                     (PJRT_NamedValue){.type = PJRT_NamedValue_kString, .string_value = text, strlen(text)}),
-      device->entry.info.id, is_cpu ? "cxla" : device->entry.info.kind};
+      device->entry.info.id, device->entry.info.process_index, is_cpu ? "cxla" : device->entry.info.kind};
   snprintf(out->debug_string.string, sizeof out->debug_string, "cxla:%d", out->id);
   snprintf(out->to_string.string, sizeof out->to_string, "CxlaDevice(id=%d%s%s)", out->id, is_cpu ? "" : ", ",
            is_cpu ? "" : out->kind);
@@ -68,6 +68,7 @@ cx_status cx_pjrt_device_init(PJRT_Device *device, PJRT_Client *client, int inde
     device->memories[i] = (PJRT_Memory){&functions, device, i};
     device->memory_list[i] = &device->memories[i];
   }
+  if (!device->device->entry.info.is_addressable) return CX_OK;
   return cx_buffer_create(device->device, (cx_shape){CX_TOKEN}, &device->token);
 }
 
@@ -98,7 +99,7 @@ CX_SERVE(Device_MemoryStats) {
 
 // clang-format off
 CX_ANSWER(DeviceDescription_Id, args->id = args->device_description->id)
-CX_ANSWER(DeviceDescription_ProcessIndex, args->process_index = 0)
+CX_ANSWER(DeviceDescription_ProcessIndex, args->process_index = args->device_description->process_index)
 CX_ANSWER(DeviceDescription_Attributes, args->attributes = &args->device_description->attribute,
           args->num_attributes = 1)
 CX_ANSWER_STRING(DeviceDescription_Kind, device_kind, args->device_description->kind)
@@ -108,8 +109,8 @@ CX_ANSWER_STRING(DeviceDescription_ToString, to_string, args->device_description
 CX_ANSWER(Device_GetDescription, args->device_description = &args->device->description)
 CX_ANSWER(Device_GetAttributes, args->attributes = &args->device->description.attribute, args->num_attributes = 1,
           args->device_attributes = args->device, args->attributes_deleter = cx_pjrt_keep)
-CX_ANSWER(Device_IsAddressable, args->is_addressable = true)
-CX_ANSWER(Device_LocalHardwareId, args->local_hardware_id = args->device->description.id)
+CX_ANSWER(Device_IsAddressable, args->is_addressable = args->device->device->entry.info.is_addressable)
+CX_ANSWER(Device_LocalHardwareId, args->local_hardware_id = args->device->device->entry.info.hardware_id)
 CX_ANSWER(Device_AddressableMemories, args->memories = args->device->memory_list,
           args->num_memories = CX_PJRT_MEMORY_COUNT)
 CX_ANSWER(Device_DefaultMemory, args->memory = args->device->memories)

@@ -70,7 +70,7 @@ struct PJRT_Memory {
 
 struct PJRT_DeviceDescription {
   PJRT_NamedValue attribute;
-  int id;
+  int id, process_index;
   const char *kind;
   cx_name debug_string, to_string;
 };
@@ -88,11 +88,12 @@ struct PJRT_Device {
 struct PJRT_Client {
   cx_client *client;
   cx_arena arena;
-  int device_count;
-  PJRT_Device **devices;
-  PJRT_Memory **memories;    // Of each device in turn.
-  atomic_int runs_with_host; // Runs in flight that may call the host back.
-  bool is_open;              // False once `client` has been released, though the tokens keep it in memory.
+  int device_count, addressable_count;
+  PJRT_Device **devices;       // This host's first.
+  PJRT_Device **devices_by_id; // In the order that all hosts agree on.
+  PJRT_Memory **memories;      // Of each device in turn.
+  atomic_int runs_with_host;   // Runs in flight that may call the host back.
+  bool is_open;                // False once `client` has been released, though the tokens keep it in memory.
   PJRT_Client *next;
 };
 

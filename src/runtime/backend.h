@@ -9,7 +9,7 @@
 #include "cxla/runtime.h"
 #include "ir/graph.h"
 #include "passes/passes.h"
-#include "runtime/meeting.h"
+#include "runtime/hosts.h"
 #include "runtime/store.h"
 #include "runtime/timeline.h"
 
@@ -109,6 +109,8 @@ typedef struct {
   cx_status (*create)(const cx_client_options *options, cx_timeline *timeline, void **out);
   void (*destroy)(void *state);
   cx_platform (*describe)(void *state); // What it points to lives as long as the state.
+  // Lists the devices of the other hosts too, with ids that rise by host. NULL if its collectives cannot use a meeting.
+  cx_status (*spread)(void *state, const cx_hosts *hosts);
   // The platform's own choice of devices. It may be NULL, or fail with CX_UNSUPPORTED: they are then taken in order.
   cx_status (*assign)(void *state, int replicas, int partitions, int *device_ids);
   void (*count)(void *state, cx_counters *counters); // May be NULL.

@@ -6,6 +6,8 @@
 static void stop_backend(cx_client *client) {
   for (int i = 0; i < client->device_count; i++) cx_device_destroy(&client->devices[i]);
   if (client->state) client->backend->destroy(client->state);
+  cx_hosts_free(client->hosts);
+  client->hosts = NULL;
   cx_free(client->devices);
   client->state = client->devices = NULL;
   client->device_count = client->addressable_count = 0;
@@ -29,9 +31,16 @@ static void add_devices(cx_client *client, const cx_platform *platform, cx_ints 
   }
 }
 
+static cx_status join_hosts(cx_client *client, const cx_client_options *options) {
+  if (!client->backend->spread) return CX_OK;
+  CX_TRY(cx_hosts_join(options, client->backend->describe(client->state).device_count, &client->hosts));
+  return client->hosts ? client->backend->spread(client->state, client->hosts) : CX_OK;
+}
+
 static cx_status start_backend(cx_client *client, const cx_client_options *options) {
   CX_TRY(cx_find_backend(options->device, &client->backend));
   CX_TRY(client->backend->create(options, client->timeline, &client->state));
+  CX_TRY(join_hosts(client, options));
   if (client->backend->use_store) client->backend->use_store(client->state, client->store);
   cx_platform platform = client->backend->describe(client->state);
   client->platform = platform.info;

@@ -19,16 +19,19 @@ static cx_status create_empty(cx_client *client, const cx_compilation *compilati
                               cx_executable **out) {
   cx_compile_options options = compilation->options;
   int count = options.assignment.replicas * options.assignment.partitions;
-  cx_executable *executable = *out = cx_allocate(sizeof **out + count * (sizeof(cx_device *) + sizeof(int)));
+  cx_executable *executable = *out = cx_allocate(sizeof **out + count * (2 * sizeof(cx_device *) + sizeof(int)));
   if (!executable) return cx_out_of_memory();
   options.assignment.device_ids =
-      memcpy(executable->devices + count, options.assignment.device_ids, count * sizeof(int));
+      memcpy(executable->devices + 2L * count, options.assignment.device_ids, count * sizeof(int));
   options.entry = options.dump_path = NULL; // They are the caller's strings.
-  *executable =
-      (cx_executable){1, cx_client_hold(client), .source = {.options = options, .digest = compilation->digest},
-                      .fingerprint = cx_fingerprint(client, compilation)};
+  *executable = (cx_executable){1,
+                                cx_client_hold(client),
+                                .source = {.options = options, .digest = compilation->digest},
+                                .fingerprint = cx_fingerprint(client, compilation),
+                                .place_count = count,
+                                .places = executable->devices + count};
   for (int i = 0; i < count; i++) {
-    cx_device *device = cx_device_with_id(client, options.assignment.device_ids[i]);
+    cx_device *device = executable->places[i] = cx_device_with_id(client, options.assignment.device_ids[i]);
     if (device->entry.info.is_addressable) executable->devices[executable->device_count++] = device;
   }
   return options.no_saving && !is_family ? CX_OK : keep_graph(&executable->source, compilation);

@@ -72,7 +72,7 @@ static cx_status run_on_device(cx_event *event) {
       CX_TRY(cx_copy_now(client, CX_BETWEEN_DEVICES, result, event->memories[i],
                          cx_shape_bytes(event->buffers[i]->shape)));
   }
-  if (!event->seat.process) client->runs++;
+  if (event->device == event->executable->devices[0]) client->runs++;
   cx_run run = {program,    event->memories, &event->options, cx_event_stop_flag(event), event->device->entry.handle,
                 event->seat};
   return client->backend->blocking->run(client->state, &run);
@@ -212,7 +212,8 @@ cx_status cx_execute(cx_executable *executable, cx_buffer *const *arguments, int
   if (executable->family)
     return cx_family_execute(executable, arguments, argument_count, options, out_results, out_done);
   CX_TRY(check_arguments(&l));
-  if (device_count > 1 && executable->client->backend->blocking) return cx_launch_together(&l, options, out_done);
+  if (executable->place_count > 1 && executable->client->backend->blocking)
+    return cx_launch_together(&l, options, out_done);
   cx_status status = cx_launch_begin(&l, executable->devices[0], options);
   if (!status) status = start(&l);
   cx_launch_end(&l, !status);

@@ -30,6 +30,7 @@ struct cx_client {
   void *state;
   cx_timeline *timeline;
   cx_store *store; // May be NULL.
+  cx_hosts *hosts; // NULL unless the runtime itself joins the devices of several.
   cx_recent recent;
   cx_platform_info platform; // The client owns `device` and `passed_over`.
   cx_device *devices;        // The addressable ones first.
@@ -66,7 +67,8 @@ struct cx_executable {
   cx_digest fingerprint;
   cx_arena arena;
   const cx_sharding *shardings; // With several partitions: of the parameters, then of the results.
-  int device_count;
+  int place_count, device_count;
+  cx_device **places;   // The device of each process.
   cx_device *devices[]; // This host's part of the assignment.
 };
 

@@ -10,6 +10,7 @@
 #include "base/status.h"
 
 typedef struct cx_meeting cx_meeting;
+typedef struct cx_courier cx_courier;
 
 // A process's number is `replica * partitions + partition`. On one device there is no meeting, and the number is 0.
 typedef struct {
@@ -35,8 +36,10 @@ typedef struct {
   int count;
 } cx_parcels;
 
-// NULL if there is no memory.
-cx_meeting *cx_meeting_create(int size);
+// For a run of `size` processes, of which so many are on this host. NULL if there is no memory.
+cx_meeting *cx_meeting_create(int size, int present);
+// Takes the courier that reaches the others, before any process starts.
+void cx_meeting_hire(cx_meeting *meeting, cx_courier *courier);
 cx_meeting *cx_meeting_retain(cx_meeting *meeting);
 void cx_meeting_release(cx_meeting *meeting);
 

@@ -17,6 +17,7 @@ static const number_setting in_flight = {"max_in_flight", "CXLA_MAX_IN_FLIGHT", 
 static const number_setting fraction = {"memory_fraction", "CXLA_MEMORY_FRACTION", "0.001 to 1", 0.001, 1};
 static const number_setting preallocation = {"preallocate", "CXLA_PREALLOCATE", "0 or 1", 0, 1, true};
 static const number_setting timeout = {"start_timeout", "CXLA_START_TIMEOUT", "0 to 86400 seconds", 0, 86400};
+static const number_setting patience = {"peer_timeout", "CXLA_PEER_TIMEOUT", "0.1 to 1e7 seconds", 0.1, 1e7};
 
 static bool allows(const number_setting *setting, double value) {
   return value >= setting->least && value <= setting->most && (!setting->is_whole || value == (int)value);
@@ -63,6 +64,7 @@ cx_status cx_settle_options(cx_client_options *options, int64_t room[CX_MOST_VIS
   CX_TRY(settle_number(&preallocation, &preallocate));
   CX_TRY(settle_number(&fraction, &options->memory_fraction));
   CX_TRY(settle_number(&timeout, &options->start_timeout));
+  CX_TRY(settle_number(&patience, &options->peer_timeout));
   options->preallocate = preallocate != 0;
   options->plugin_options = cx_setting(options->plugin_options, "CXLA_PLUGIN_OPTIONS");
   options->topology = cx_setting(options->topology, "CXLA_TOPOLOGY");

@@ -9,11 +9,12 @@ enum { BAR_WIDTH = 20, SECONDS_BETWEEN_LINES = 10 };
 
 static bool is_terminal(const cx_progress *progress) { return progress->file && isatty(fileno(progress->file)); }
 
-void cx_progress_clear(const cx_progress *progress) {
-  if (is_terminal(progress)) fputs("\r\033[K", progress->file);
+void cx_progress_clear(cx_progress *progress) {
+  if (progress->has_bar) fputs("\r\033[K", progress->file);
+  progress->has_bar = false;
 }
 
-static void begin_line(const cx_progress *progress, cx_position at) {
+static void begin_line(cx_progress *progress, cx_position at) {
   cx_progress_clear(progress);
   fprintf(progress->file, "epoch %" PRId64 "/%" PRId64, (at.step - 1) / at.steps_per_epoch + 1,
           at.steps / at.steps_per_epoch);
@@ -39,7 +40,8 @@ void cx_progress_show_step(cx_progress *progress, cx_position at, cx_tally epoch
   fprintf(progress->file, " [%-*.*s]", BAR_WIDTH, filled, "####################");
   show_tally(progress->file, "", epoch);
   double pace = (at.seconds - progress->first.seconds) / (double)(at.step - progress->first.step);
-  show_time(progress->file, pace * (double)(at.steps - at.step), is_terminal(progress) ? " left" : " left\n");
+  progress->has_bar = is_terminal(progress);
+  show_time(progress->file, pace * (double)(at.steps - at.step), progress->has_bar ? " left" : " left\n");
 }
 
 void cx_progress_show_epoch(cx_progress *progress, cx_position at, cx_tally epoch, const cx_score *score) {

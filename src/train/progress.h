@@ -8,12 +8,13 @@ typedef struct {
   FILE *file;        // With NULL, nothing is shown.
   cx_position first; // Where this process took up the run.
   double shown_seconds;
+  bool has_bar;
 } cx_progress;
 
 // `score` may be NULL.
 void cx_progress_show_step(cx_progress *progress, cx_position at, cx_tally epoch);
 void cx_progress_show_epoch(cx_progress *progress, cx_position at, cx_tally epoch, const cx_score *score);
 // Takes the bar off the line.
-void cx_progress_clear(const cx_progress *progress);
+void cx_progress_clear(cx_progress *progress);
 
 #endif

@@ -1,5 +1,6 @@
-// The arguments of a step are the model's tensors, the optimiser's state, the inputs, the targets, the step's number
-// and the rate. Its results are the loss and any predicted labels, after the next tensors and state if it trains.
+// The arguments of a replica's step are the model's tensors, the optimiser's state, the inputs, the targets, the step's
+// number and the rate. Its results are the loss and any predicted labels, after the next tensors and state if it
+// trains. With several replicas, the labels are those of all, and the targets of all follow them.
 #include "train/runner.h"
 
 #include <math.h>
@@ -9,6 +10,10 @@
 enum { INPUTS, TARGETS, STEP, RATE, BATCH_ARGUMENTS };
 
 static int variable_count(const cx_batch_runner *r) { return cx_model_tensor_count(r->model) + r->state_count; }
+static int row_size(const cx_batch_runner *r) { return variable_count(r) + BATCH_ARGUMENTS; }
+static cx_buffer **row_of(const cx_batch_runner *r, int replica) {
+  return r->arguments + (ptrdiff_t)replica * row_size(r);
+}
 
 static cx_status start_optimizer(cx_batch_runner *r, cx_executable **out) {
   r->start = cx_graph_create("optimizer");
@@ -22,17 +27,18 @@ static cx_status start_optimizer(cx_batch_runner *r, cx_executable **out) {
 }
 
 static cx_status allocate_lists(cx_batch_runner *r) {
-  size_t room = variable_count(r) + BATCH_ARGUMENTS;
-  r->state = cx_allocate_zeroed(3 * room * sizeof(cx_buffer *));
-  if (!r->state) return cx_out_of_memory();
-  r->arguments = r->state + room;
+  size_t room = (size_t)r->replicas.local_count * row_size(r);
+  r->arguments = cx_allocate_zeroed(2 * room * sizeof(cx_buffer *));
+  if (!r->arguments) return cx_out_of_memory();
   r->results = r->arguments + room;
+  r->state = row_of(r, r->replicas.home) + cx_model_tensor_count(r->model);
   return CX_OK;
 }
 
 cx_status cx_batch_runner_open(cx_batch_runner *r) {
   if (!r->model || !r->dataset) return cx_fail(CX_INVALID_ARGUMENT, "the %s is NULL", r->model ? "data set" : "model");
   if (!r->loss) r->loss = cx_dataset_class_count(r->dataset) ? cx_cross_entropy : cx_mean_squared_error;
+  CX_TRY(cx_replicas_open(cx_model_client(r->model), r->is_parallel, &r->replicas));
   cx_executable *start = NULL;
   cx_status status = r->optimizer ? start_optimizer(r, &start) : CX_OK;
   if (!status) status = allocate_lists(r);
@@ -42,11 +48,34 @@ cx_status cx_batch_runner_open(cx_batch_runner *r) {
 }
 
 void cx_batch_runner_close(cx_batch_runner *r) {
-  for (int i = 0; r->state && i < r->state_count; i++) cx_buffer_release(r->state[i]);
-  cx_free(r->state);
+  for (cx_buffer **held = r->arguments; held != r->results; held++) cx_buffer_release(*held);
+  cx_free(r->arguments);
+  cx_replicas_close(&r->replicas);
   cx_graph_free(r->start);
   cx_executable_release(r->programs[0].executable);
   cx_executable_release(r->programs[1].executable);
+}
+
+// The model's tensors may have been replaced since the last step.
+static void fetch_tensors(cx_batch_runner *r) {
+  cx_buffer **row = row_of(r, r->replicas.home);
+  for (int i = 0; i < cx_model_tensor_count(r->model); i++) {
+    cx_buffer_release(row[i]);
+    row[i] = cx_buffer_retain(cx_model_buffer(r->model, i));
+  }
+}
+
+static cx_status return_tensors(cx_batch_runner *r) {
+  for (int i = 0; i < cx_model_tensor_count(r->model); i++)
+    CX_TRY(cx_model_replace(r->model, i, row_of(r, r->replicas.home)[i]));
+  return CX_OK;
+}
+
+cx_status cx_batch_runner_unify(cx_batch_runner *r, int64_t *numbers, int count) {
+  fetch_tensors(r);
+  CX_TRY(cx_replicas_unify(&r->replicas, r->arguments, row_size(r), variable_count(r)));
+  CX_TRY(cx_replicas_unify_numbers(&r->replicas, numbers, count));
+  return return_tensors(r);
 }
 
 // The loss, and the predicted labels if the output has a last axis of classes that the targets lack.
@@ -65,6 +94,12 @@ static cx_value judge(cx_batch_runner *r, cx_value output, cx_value targets) {
   return cx_pair(loss, classifies ? cx_argmax(output, -1) : cx_tuple(cx_value_graph(loss), CX_NO_VALUES));
 }
 
+static cx_value pool_verdicts(const cx_batch_runner *r, cx_value verdict, cx_value targets) {
+  if (r->replicas.count == 1) return verdict;
+  cx_value labels = r->class_count ? cx_pair(cx_at(verdict, 1), targets) : cx_at(verdict, 1);
+  return cx_pair(cx_replicas_mean(&r->replicas, cx_at(verdict, 0)), cx_replicas_join(&r->replicas, labels));
+}
+
 static cx_value build_step(cx_batch_runner *r, cx_graph *graph, cx_buffer *const *batch) {
   cx_value variables = cx_parameter(graph, cx_model_variables(r->model));
   cx_value state = cx_parameter(graph, r->optimizer ? r->state_shape : CX_TUPLE_SHAPE()), given[BATCH_ARGUMENTS];
@@ -72,11 +107,13 @@ static cx_value build_step(cx_batch_runner *r, cx_graph *graph, cx_buffer *const
   if (!r->optimizer) return judge(r, cx_at(cx_model_test_pass(r->model, variables, given[INPUTS]), 0), given[TARGETS]);
 
   cx_value key = cx_random_fold_in(cx_random_key(graph, r->seed), given[STEP]);
+  if (r->replicas.count > 1) key = cx_random_fold_in(key, cx_replica_id(graph));
   cx_value pass = cx_model_train_pass(r->model, cx_donate(variables), given[INPUTS], key);
   cx_value verdict = judge(r, cx_at(pass, 0), given[TARGETS]), weights = cx_at(variables, 0);
-  cx_value next =
-      cx_optimizer_step(r->optimizer, weights, cx_grad(cx_at(verdict, 0), weights), cx_donate(state), given[RATE]);
-  return cx_tuple(graph, CX_VALUES(cx_at(next, 0), cx_at(pass, 1), cx_at(next, 1), verdict));
+  cx_value gradients = cx_replicas_mean(&r->replicas, cx_grad(cx_at(verdict, 0), weights));
+  cx_value next = cx_optimizer_step(r->optimizer, weights, gradients, cx_donate(state), given[RATE]);
+  return cx_tuple(graph, CX_VALUES(cx_at(next, 0), cx_replicas_mean(&r->replicas, cx_at(pass, 1)), cx_at(next, 1),
+                                   pool_verdicts(r, verdict, given[TARGETS])));
 }
 
 static cx_status find_program(cx_batch_runner *r, cx_buffer *const *batch, cx_executable **out) {
@@ -86,30 +123,43 @@ static cx_status find_program(cx_batch_runner *r, cx_buffer *const *batch, cx_ex
   if (!r->programs[which].executable) {
     cx_graph *graph = cx_graph_create(r->optimizer ? "training" : "scoring");
     r->programs[which].batch_size = batch_size;
-    status = cx_compile(cx_model_client(r->model), graph, CX_VALUES(build_step(r, graph, batch)),
-                        CX_OPTIONS(cx_compile_options, .no_saving = true), &r->programs[which].executable);
+    status = cx_replicas_compile(&r->replicas, build_step(r, graph, batch), &r->programs[which].executable);
     cx_graph_free(graph);
   }
   *out = r->programs[which].executable;
   return status;
 }
 
-static cx_status upload_batch(cx_device *device, cx_tensor **tensors, int64_t step, double rate, cx_buffer **batch) {
-  CX_TRY(cx_tensor_from_data(CX_SHAPE(CX_U32), &(uint32_t){step}, &tensors[STEP]));
-  CX_TRY(cx_tensor_from_data(CX_SHAPE(CX_F64), &rate, &tensors[RATE]));
-  for (int i = 0; i < BATCH_ARGUMENTS; i++) CX_TRY(cx_buffer_from_tensor(device, tensors[i], &batch[i]));
-  return CX_OK;
+// Keeps the targets of the replica at home.
+static cx_status upload_batch(cx_batch_runner *r, int replica, cx_loader *loader, int64_t step, double rate,
+                              cx_verdict *verdict) {
+  cx_tensor *tensors[BATCH_ARGUMENTS] = {0};
+  cx_buffer **batch = row_of(r, replica) + variable_count(r);
+  cx_status status = cx_loader_next(loader, &tensors[INPUTS], &tensors[TARGETS]);
+  if (!status) status = cx_tensor_from_data(CX_SHAPE(CX_U32), &(uint32_t){step}, &tensors[STEP]);
+  if (!status) status = cx_tensor_from_data(CX_SHAPE(CX_F64), &rate, &tensors[RATE]);
+  for (int i = 0; i < BATCH_ARGUMENTS; i++) {
+    cx_buffer_release(batch[i]);
+    batch[i] = NULL;
+    if (!status) status = cx_buffer_from_tensor(r->replicas.locals[replica].device, tensors[i], &batch[i]);
+    if (i == TARGETS && replica == r->replicas.home)
+      verdict->targets = tensors[i];
+    else
+      cx_tensor_free(tensors[i]);
+  }
+  return status;
 }
 
 // The results take the places of the buffers that the step has consumed.
-static cx_status adopt_results(cx_batch_runner *r) {
-  int tensors = cx_model_tensor_count(r->model);
-  for (int i = 0; i < tensors; i++) CX_TRY(cx_model_replace(r->model, i, r->results[i]));
-  for (int i = 0; i < r->state_count; i++) {
-    cx_buffer_release(r->state[i]);
-    r->state[i] = cx_buffer_retain(r->results[tensors + i]);
+static cx_status adopt_results(cx_batch_runner *r, int result_count) {
+  for (int replica = 0; replica < r->replicas.local_count; replica++) {
+    cx_buffer **row = row_of(r, replica);
+    for (int i = 0; i < variable_count(r); i++) {
+      cx_buffer_release(row[i]);
+      row[i] = cx_buffer_retain(r->results[replica * result_count + i]);
+    }
   }
-  return CX_OK;
+  return return_tensors(r);
 }
 
 static cx_status read_verdict(const cx_batch_runner *r, cx_buffer *const *results, cx_verdict *out) {
@@ -117,32 +167,26 @@ static cx_status read_verdict(const cx_batch_runner *r, cx_buffer *const *result
   CX_TRY(cx_buffer_to_tensor(results[0], &loss));
   cx_status status = cx_tensor_get(loss, CX_DIMS(), &out->loss);
   cx_tensor_free(loss);
-  return status || !r->class_count ? status : cx_buffer_to_tensor(results[1], &out->predicted);
+  if (status || !r->class_count) return status;
+  CX_TRY(cx_buffer_to_tensor(results[1], &out->predicted));
+  if (r->replicas.count == 1) return CX_OK;
+  cx_tensor_free(out->targets);
+  return cx_buffer_to_tensor(results[2], &out->targets);
 }
 
-static cx_status run_batch(cx_batch_runner *r, cx_verdict *out) {
-  int tensors = cx_model_tensor_count(r->model), count = variable_count(r);
+cx_status cx_batch_runner_next(cx_batch_runner *r, cx_loader *const *loaders, int64_t step, double rate,
+                               cx_verdict *out) {
+  int replicas = r->replicas.local_count, count = variable_count(r);
   cx_executable *program;
+  *out = (cx_verdict){NAN};
+  for (int i = 0; i < replicas; i++) CX_TRY(upload_batch(r, i, loaders[i], step, rate, out));
   CX_TRY(find_program(r, r->arguments + count, &program));
-  for (int i = 0; i < count; i++) r->arguments[i] = i < tensors ? cx_model_buffer(r->model, i) : r->state[i - tensors];
-  CX_TRY(cx_execute(program, r->arguments, count + BATCH_ARGUMENTS, NULL, r->results, NULL));
-  cx_status status = r->optimizer ? adopt_results(r) : CX_OK;
-  if (!status) status = read_verdict(r, r->results + (r->optimizer ? count : 0), out);
-  for (int i = 0; i < cx_executable_result_count(program); i++) cx_buffer_release(r->results[i]);
-  return status;
-}
-
-cx_status cx_batch_runner_next(cx_batch_runner *r, cx_loader *loader, int64_t step, double rate, cx_verdict *out) {
-  cx_tensor *tensors[BATCH_ARGUMENTS] = {0};
-  cx_buffer **batch = memset(r->arguments + variable_count(r), 0, BATCH_ARGUMENTS * sizeof(cx_buffer *));
-  cx_status status = cx_loader_next(loader, &tensors[INPUTS], &tensors[TARGETS]);
-  *out = (cx_verdict){NAN, tensors[TARGETS]};
-  if (!status) status = upload_batch(cx_client_device(cx_model_client(r->model), 0), tensors, step, rate, batch);
-  if (!status) status = run_batch(r, out);
-  for (int i = 0; i < BATCH_ARGUMENTS; i++) {
-    if (i != TARGETS) cx_tensor_free(tensors[i]);
-    cx_buffer_release(batch[i]);
-  }
+  fetch_tensors(r);
+  CX_TRY(cx_execute(program, r->arguments, replicas * row_size(r), NULL, r->results, NULL));
+  int result_count = cx_executable_result_count(program);
+  cx_status status = r->optimizer ? adopt_results(r, result_count) : CX_OK;
+  if (!status) status = read_verdict(r, &r->results[r->replicas.home * result_count + (r->optimizer ? count : 0)], out);
+  for (int i = 0; i < replicas * result_count; i++) cx_buffer_release(r->results[i]);
   return status;
 }
 

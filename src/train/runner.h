@@ -2,7 +2,7 @@
 #ifndef CX_TRAIN_RUNNER_H
 #define CX_TRAIN_RUNNER_H
 
-#include "cxla/nn/train.h"
+#include "train/replicas.h"
 
 // What the model made of one batch.
 typedef struct {
@@ -17,12 +17,16 @@ typedef struct {
   cx_loss_fn *loss;
   const cx_optimizer *optimizer; // NULL to score.
   uint64_t seed;
+  bool is_parallel;
 
+  cx_replicas replicas;
   int class_count; // 0 unless the model classifies. It is known after the first batch.
   cx_graph *start; // The graph that made the optimiser's first state, kept for its shape.
   cx_shape state_shape;
   int state_count;
-  cx_buffer **state, **arguments, **results;
+  // Each has a row for each of this host's replicas. The model itself keeps the tensors of the replica at home, and
+  cx_buffer **arguments, **results;
+  cx_buffer **state; // this is the optimiser's part of that row.
   struct {
     int64_t batch_size;
     cx_executable *executable;
@@ -32,9 +36,12 @@ typedef struct {
 // Takes a runner whose first fields are set and whose others are zero. Close it even if this fails.
 CX_MUST_USE cx_status cx_batch_runner_open(cx_batch_runner *runner);
 void cx_batch_runner_close(cx_batch_runner *runner);
-// Runs the loader's next batch, and waits for it. In training that updates the model. Free *out even if this fails.
-CX_MUST_USE cx_status cx_batch_runner_next(cx_batch_runner *runner, cx_loader *loader, int64_t step, double rate,
-                                           cx_verdict *out);
+// Gives every replica the first one's tensors and state, and its numbers in place of these.
+CX_MUST_USE cx_status cx_batch_runner_unify(cx_batch_runner *runner, int64_t *numbers, int count);
+// Runs the next batch of each replica's loader, and waits for it. In training that updates the model. Free *out even if
+// this fails.
+CX_MUST_USE cx_status cx_batch_runner_next(cx_batch_runner *runner, cx_loader *const *loaders, int64_t step,
+                                           double rate, cx_verdict *out);
 
 int64_t cx_verdict_examples(const cx_verdict *verdict);
 // The fraction of the predicted labels that are right; a NaN if there are none.

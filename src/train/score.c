@@ -37,7 +37,7 @@ cx_status cx_score_with(cx_batch_runner *runner, cx_score **out) {
   cx_status status = score ? CX_OK : cx_out_of_memory();
   for (int64_t i = 0; !status && i < cx_loader_batches_per_epoch(loader); i++) {
     cx_verdict verdict;
-    status = cx_batch_runner_next(runner, loader, 0, 0, &verdict);
+    status = cx_batch_runner_next(runner, &loader, 0, 0, &verdict);
     if (!status) status = add_batch(score, runner->class_count, &verdict);
     cx_verdict_free(&verdict);
   }

@@ -13,7 +13,7 @@ typedef struct {
   cx_train_options options;
   cx_optimizer optimizer;
   cx_batch_runner trainer, scorer;
-  cx_loader *loader;
+  cx_loader **loaders; // Of each of this host's replicas.
   cx_run_folder folder;
   cx_run_settings settings;
   cx_metrics metrics;
@@ -54,30 +54,57 @@ static cx_status check_classes(const cx_dataset *train, const cx_dataset *test) 
 
 static cx_status open_folder(training *t) {
   CX_TRY(cx_run_folder_open(t->options.folder, t->options.resumes, &t->folder));
-  t->settings = cx_run_settings_of(&t->trainer, t->options.batch_size);
   if (t->folder.has_checkpoint)
     CX_TRY(cx_checkpoint_load(t->folder.paths[CX_RUN_CHECKPOINT], &t->trainer, t->settings, &t->at.step));
   return cx_metrics_open(t->folder.paths[CX_RUN_METRICS], t->trainer.dataset, &t->at, &t->metrics);
 }
 
+// The first host may have resumed, and the others need not see its folder.
+static cx_status follow_first_replica(training *t) {
+  enum { STEP = CX_SETTING_COUNT, STEPS, COUNT };
+  int64_t first[COUNT] = {[STEP] = t->at.step, [STEPS] = t->at.steps};
+  for (int i = 0; i < CX_SETTING_COUNT; i++) first[i] = t->settings.items[i].number;
+  CX_TRY(cx_batch_runner_unify(&t->trainer, first, COUNT));
+  t->at.step = first[STEP];
+  for (int i = 0; i < CX_SETTING_COUNT; i++)
+    if (first[i] != t->settings.items[i].number)
+      return cx_fail(CX_INVALID_ARGUMENT, "this host's %s is %" PRId64 ", but the first host's is %" PRId64,
+                     t->settings.items[i].name, t->settings.items[i].number, first[i]);
+  return first[STEPS] == t->at.steps ? CX_OK
+                                     : cx_fail(CX_INVALID_ARGUMENT, "this host has other epochs than the first");
+}
+
+static cx_status start_loaders(training *t) {
+  const cx_replicas *replicas = &t->trainer.replicas;
+  if (!(t->loaders = cx_allocate_zeroed(replicas->local_count * sizeof(cx_loader *)))) return cx_out_of_memory();
+  for (int i = 0; i < replicas->local_count; i++)
+    CX_TRY(cx_loader_create(t->trainer.dataset,
+                            CX_OPTIONS(cx_loader_options, .batch_size = t->options.batch_size, .shuffles = true,
+                                       .seed = t->options.seed, .first_batch = t->at.step,
+                                       .part = replicas->locals[i].number, .part_count = replicas->count),
+                            &t->loaders[i]));
+  return CX_OK;
+}
+
 static cx_status prepare(training *t, cx_model *model, const cx_dataset *train, const cx_dataset *test) {
-  const cx_train_options *o = &t->options;
-  t->trainer = (cx_batch_runner){model, train, o->loss, &t->optimizer, o->seed};
+  cx_train_options *o = &t->options;
+  t->trainer = (cx_batch_runner){model, train, o->loss, &t->optimizer, o->seed, o->data_parallel};
   CX_TRY(cx_batch_runner_open(&t->trainer));
+  bool has_peers = t->trainer.replicas.count > 1, is_silent = t->trainer.replicas.locals[0].number;
+  if (is_silent) test = NULL, o->folder = NULL, o->progress = NULL;
   t->scorer = (cx_batch_runner){model, test, t->trainer.loss};
   if (test) CX_TRY(check_classes(train, test));
   if (test) CX_TRY(cx_batch_runner_open(&t->scorer));
   t->at.steps_per_epoch = (cx_dataset_count(train) - 1) / o->batch_size + 1;
   t->at.steps = o->epochs * t->at.steps_per_epoch;
+  if (o->folder || has_peers) t->settings = cx_run_settings_of(&t->trainer, o->batch_size);
   if (o->folder) CX_TRY(open_folder(t));
+  if (has_peers) CX_TRY(follow_first_replica(t));
   t->progress = (cx_progress){o->progress, t->at, t->at.seconds};
   t->reported_seconds = -INFINITY;
   t->saved_seconds = t->at.seconds;
   t->began_ns = cx_now_ns();
-  return cx_loader_create(train,
-                          CX_OPTIONS(cx_loader_options, .batch_size = o->batch_size, .shuffles = true, .seed = o->seed,
-                                     .first_batch = t->at.step),
-                          &t->loader);
+  return start_loaders(t);
 }
 
 static void read_clock(training *t) {
@@ -88,7 +115,7 @@ static cx_status take_step(training *t, double rate) {
   if (!isfinite(rate))
     return cx_fail(CX_INVALID_ARGUMENT, "the schedule has no finite rate for step %" PRId64, t->at.step + 1);
   cx_verdict verdict;
-  cx_status status = cx_batch_runner_next(&t->trainer, t->loader, t->at.step++, rate, &verdict);
+  cx_status status = cx_batch_runner_next(&t->trainer, t->loaders, t->at.step++, rate, &verdict);
   if (!status && !isfinite(verdict.loss))
     status = cx_fail(CX_INVALID_ARGUMENT,
                      "the loss is %s at step %" PRId64
@@ -145,7 +172,8 @@ cx_status cx_train(cx_model *model, const cx_dataset *train, const cx_dataset *t
   if (!status) status = prepare(&t, model, train, test);
   if (!status) status = run(&t);
   cx_progress_clear(&t.progress);
-  cx_loader_free(t.loader);
+  for (int i = 0; t.loaders && i < t.trainer.replicas.local_count; i++) cx_loader_free(t.loaders[i]);
+  cx_free(t.loaders);
   cx_metrics_close(&t.metrics);
   cx_run_folder_close(&t.folder);
   cx_batch_runner_close(&t.scorer);

@@ -73,6 +73,22 @@ static void shuffles_by_seed_and_resumes_at_any_batch(void **state) {
   assert_string_not_equal(load(&options, 9).string, whole.string);
 }
 
+static void gives_one_part_of_each_batch(void **state) {
+  (void)state;
+  static const char *const thirds[] = {"012 7 ", "345 8 ", "601 9 "};
+  for (int part = 0; part < 3; part++)
+    assert_string_equal(load(CX_OPTIONS(cx_loader_options, .batch_size = 7, .part = part, .part_count = 3), 2).string,
+                        thirds[part]);
+  cx_loader_options options = {sizeof options, .batch_size = COUNT, .shuffles = true};
+  cx_name whole = load(&options, 1);
+  for (options.part_count = 2; options.part < 2; options.part++)
+    assert_memory_equal(load(&options, 1).string, whole.string + options.part * COUNT / 2, COUNT / 2);
+  cx_dataset *all;
+  assert_ok(create_counting(&all));
+  assert_fails(cx_loader_create(all, &options, &(cx_loader *){0}), CX_INVALID_ARGUMENT, "no part 2 among 2");
+  cx_dataset_free(all);
+}
+
 // Over 1000 epochs an example comes at each place 100 times, give or take 9.5.
 static void shuffles_evenly(void **state) {
   (void)state;
@@ -183,9 +199,13 @@ static void survives_failed_allocations(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(keeps_the_last_batch),    cmocka_unit_test(shuffles_by_seed_and_resumes_at_any_batch),
-      cmocka_unit_test(shuffles_evenly),         cmocka_unit_test(slices_and_splits),
-      scratch_test(reads_what_numpy_saves),      scratch_test(refuses_arrays_that_do_not_fit),
+      cmocka_unit_test(keeps_the_last_batch),
+      cmocka_unit_test(shuffles_by_seed_and_resumes_at_any_batch),
+      cmocka_unit_test(gives_one_part_of_each_batch),
+      cmocka_unit_test(shuffles_evenly),
+      cmocka_unit_test(slices_and_splits),
+      scratch_test(reads_what_numpy_saves),
+      scratch_test(refuses_arrays_that_do_not_fit),
       scratch_test(survives_failed_allocations),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@ typedef struct {
   cx_client *client;
   cx_model *model;
   cx_dataset *data;
+  int devices;
 } setting;
 
 // A weight for each feature, which starts at 1.
@@ -25,7 +26,8 @@ static cx_status open_setting(cx_shape inputs, const float *xs, cx_shape targets
   if (!status) status = cx_dataset_from_tensors(x, y, &out->data);
   if (status) cx_tensor_free(x), cx_tensor_free(y);
   CX_TRY(status);
-  CX_TRY(cx_client_create(CX_OPTIONS(cx_client_options, .threads = 1, .jit = "off"), &out->client));
+  CX_TRY(cx_client_create(CX_OPTIONS(cx_client_options, .threads = 1, .jit = "off", .cpu_devices = out->devices),
+                          &out->client));
   return cx_model_create(out->client, scale, NULL, inputs, 0, &out->model);
 }
 
@@ -137,6 +139,20 @@ static void test_diverging_leaves_the_last_good_checkpoint(void **state) {
   close_setting(&s);
 }
 
+// The gradient of the mean of (w - y)^2 is 2 (w - mean y), so at this rate a step sets w to the mean of its batch.
+static void test_replicas_share_each_batch(void **state) {
+  (void)state;
+  for (int devices = 1; devices <= 4; devices *= 2) {
+    setting s = {.devices = devices};
+    assert_ok(open_setting(CX_SHAPE(CX_F32, 4, 1), (float[]){1, 1, 1, 1}, CX_SHAPE(CX_F32, 4, 1),
+                           (float[]){1, 10, 100, 1000}, &s));
+    assert_ok(cx_train(s.model, s.data, s.data,
+                       SGD(.epochs = 2, .data_parallel = true, .schedule = CX_SCHEDULE(cx_step_rate(0.5, 1, 1, 0)))));
+    assert_true(weight_of(&s) == 1111 / 4.0);
+    close_setting(&s);
+  }
+}
+
 static cx_status train_and_resume(void *folder) {
   setting s = {0};
   cx_status status = open_labels((int32_t[]){0, 1, 1, 1}, &s);
@@ -154,6 +170,7 @@ static void test_no_memory(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_every_batch_runs_at_its_rate_with_no_recompile),
+      cmocka_unit_test(test_replicas_share_each_batch),
       cmocka_unit_test(test_scores),
       cmocka_unit_test(test_mistakes),
       scratch_test(test_diverging_leaves_the_last_good_checkpoint),

@@ -18,7 +18,8 @@ static void train_model(const recipe *r, cx_model *model, const cx_dataset *trai
   must(cx_train(model, train, test,
                 CX_OPTIONS(cx_train_options, .epochs = r->epochs, .batch_size = r->batch_size, .seed = r->seed,
                            .optimizer = optimizer, .schedule = schedule, .progress = stdout, .folder = r->out,
-                           .resumes = r->resumes, .checkpoint_seconds = r->checkpoint_seconds)));
+                           .resumes = r->resumes, .checkpoint_seconds = r->checkpoint_seconds,
+                           .data_parallel = r->is_parallel)));
 }
 
 // The weights, and a program for one image that `cxla run` takes.
@@ -28,6 +29,20 @@ static void save_model(cx_model *model, cx_shape image, const char *folder) {
   must(cx_model_save(model, path));
   snprintf(path, sizeof path, "%s/model.mlir", folder);
   must(cx_model_export(model, image, path));
+}
+
+static void print_summary(const cx_model *model) {
+  char *summary;
+  must(cx_model_summary(model, &summary));
+  fputs(summary, stdout);
+  cx_text_free(summary);
+}
+
+static void print_accuracy(cx_model *model, const cx_dataset *test) {
+  cx_score *score;
+  must(cx_model_score(model, test, NULL, &score));
+  printf("test accuracy %.4f\n", cx_score_accuracy(score));
+  cx_score_free(score);
 }
 
 void classify(recipe *r, cx_forward_fn *forward, void *context, const cx_optimizer *optimizer) {
@@ -45,18 +60,17 @@ void classify(recipe *r, cx_forward_fn *forward, void *context, const cx_optimiz
   cx_shape image = CX_SHAPE(CX_U8, 1, dims[1], dims[2], dims[3]);
   cx_client *client;
   cx_model *model;
-  char *summary;
   must(cx_client_create(NULL, &client));
   must(cx_model_create(client, forward, context, image, r->seed, &model));
-  must(cx_model_summary(model, &summary));
-  fputs(summary, stdout);
+  cx_platform_info platform = {sizeof platform};
+  cx_client_platform(client, &platform);
+  bool reports = !r->is_parallel || !platform.process_index;
 
+  if (reports) print_summary(model);
   train_model(r, model, train, test, optimizer);
-  if (r->out) save_model(model, image, r->out);
-  cx_score *score;
-  must(cx_model_score(model, test, NULL, &score));
-  printf("test accuracy %.4f\n", cx_score_accuracy(score));
+  if (reports && r->out) save_model(model, image, r->out);
+  if (reports) print_accuracy(model, test);
 
-  cx_score_free(score), cx_text_free(summary), cx_model_free(model), cx_client_release(client);
+  cx_model_free(model), cx_client_release(client);
   cx_dataset_free(train), cx_dataset_free(test);
 }

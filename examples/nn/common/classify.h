@@ -10,7 +10,7 @@ typedef struct {
   int epochs, batch_size, seed, limit;
   double rate, checkpoint_seconds;
   const char *out;
-  bool resumes;
+  bool resumes, is_parallel;
   int classes; // For the model. It is set once the data is open.
 } recipe;
 
@@ -25,6 +25,7 @@ typedef struct {
   {"--limit", "use only this many images of each set", .count = &(r).limit}, \
   {"--out", "a folder for the checkpoint, the metrics and the trained model", .text = &(r).out}, \
   {"--resume", "go on from the checkpoint in that folder", .is_set = &(r).resumes}, \
+  {"--data-parallel", "share each batch among all devices, and all hosts under mpirun", .is_set = &(r).is_parallel}, \
   {"--checkpoint-seconds", "between checkpoints, besides the one after each epoch", .number = &(r).checkpoint_seconds}
 // clang-format on
 

@@ -74,6 +74,9 @@ typedef struct {
   bool shuffles;      // Anew for each epoch.
   uint64_t seed;
   int64_t first_batch; // Counted through all epochs, for resuming.
+  // Gives only this one, from 0, of so many equal parts of each batch. Where they do not divide a batch, its first
+  // examples fill up the last ones.
+  int part, part_count;
 } cx_loader_options;
 
 // The data set must outlive the loader, which a forked child cannot use.

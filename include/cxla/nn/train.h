@@ -31,6 +31,9 @@ typedef struct {
   const char *folder;            // Receives the checkpoint and the metrics log. May be NULL.
   bool resumes;                  // Go on from the folder's checkpoint, if it has one, with the bits of an unbroken run.
   double checkpoint_seconds;     // Between checkpoints, besides the one after each epoch: 60.
+  // Each of the client's devices, on every host, takes an equal part of each batch. Only the first host reports, and
+  // uses the folder.
+  bool data_parallel;
 } cx_train_options;
 
 // Each step is one executable that updates the model in place. `test` may be NULL; it is scored after each epoch.

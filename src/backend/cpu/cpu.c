@@ -18,20 +18,36 @@ static cx_status choose_mode(const char *given, const char *variable, int *out) 
   return cx_fail(CX_INVALID_ARGUMENT, "%s: expected auto, off or always, found '%s'", variable, name);
 }
 
-// They stand in a line, and share all but their memory and their queues.
-static cx_status add_devices(cx_cpu *cpu, int count) {
-  cpu->devices = cx_allocate_zeroed(count * sizeof *cpu->devices);
-  cpu->coordinates = cx_allocate_zeroed(count * sizeof *cpu->coordinates);
-  if (!cpu->devices || !cpu->coordinates) return cx_out_of_memory();
-  for (int id = 0; id < count; id++) {
-    cx_blocks *blocks;
-    CX_TRY(cx_blocks_create(NULL, &blocks));
-    cpu->coordinates[id] = id;
-    cx_device_info info = {
-        .id = id, .is_addressable = true, .hardware_id = id, .kind = "cpu", .coordinates = {cpu->coordinates + id, 1}};
-    cpu->devices[cpu->device_count++] = (cx_device_entry){info, cpu->description, blocks};
+static void free_devices(cx_cpu *cpu) {
+  for (; cpu->device_count; cpu->device_count--) cx_blocks_free(cpu->devices[cpu->device_count - 1].handle);
+  cx_free(cpu->devices);
+}
+
+// They stand in a line, host by host. Those of a host share all but their memory and their queues.
+static cx_status list_devices(cx_cpu *cpu, const int *counts, int host_count) {
+  int total = 0;
+  for (int host = 0; host < host_count; host++) total += counts[host];
+  free_devices(cpu);
+  cpu->devices = cx_allocate_zeroed(total * (sizeof *cpu->devices + sizeof(int64_t)));
+  if (!cpu->devices) return cx_out_of_memory();
+  int64_t *coordinates = (int64_t *)(cpu->devices + total);
+  for (int host = 0; host < host_count; host++) {
+    for (int i = 0; i < counts[host]; i++) {
+      int id = cpu->device_count;
+      cx_blocks *blocks = NULL;
+      if (host == cpu->host) CX_TRY(cx_blocks_create(NULL, &blocks));
+      coordinates[id] = id;
+      cx_device_info info = {.id = id, host, blocks != NULL, blocks ? i : -1, "cpu", {coordinates + id, 1}};
+      cpu->devices[cpu->device_count++] = (cx_device_entry){info, blocks ? cpu->description : "remote", blocks};
+    }
   }
   return CX_OK;
+}
+
+static cx_status spread(void *state, const cx_hosts *hosts) {
+  cx_cpu *cpu = state;
+  cpu->host = hosts->facts.own;
+  return list_devices(cpu, hosts->device_counts, hosts->facts.count);
 }
 
 static cx_status create(const cx_client_options *options, cx_timeline *timeline, void **out) {
@@ -47,24 +63,24 @@ static cx_status create(const cx_client_options *options, cx_timeline *timeline,
   snprintf(cpu->description, sizeof cpu->description, "%s, %d thread%s", cx_isa_names[cpu->isa], cpu->threads,
            cpu->threads == 1 ? "" : "s");
   CX_TRY(cx_pool_create(cpu->threads, &cpu->pool));
-  CX_TRY(add_devices(cpu, options->cpu_devices ? options->cpu_devices : 1));
+  CX_TRY(list_devices(cpu, &(int){options->cpu_devices ? options->cpu_devices : 1}, 1));
   return cx_tiers_create(cpu->isa, mode, cx_setting(options->helper, "CXLA_HELPER"), &cpu->tiers);
 }
 
 static void destroy(void *state) {
   cx_cpu *cpu = state;
   if (cpu->tiers) cx_tiers_free(cpu->tiers);
-  for (int i = 0; i < cpu->device_count; i++) cx_blocks_free(cpu->devices[i].handle);
-  cx_free(cpu->devices);
-  cx_free(cpu->coordinates);
+  free_devices(cpu);
   cx_pool_free(cpu->pool);
   cx_free(cpu);
 }
 
 static cx_platform describe(void *state) {
   const cx_cpu *cpu = state;
-  return (cx_platform){
-      {.name = "cpu", .version = "cxla " CX_VERSION}, cpu->devices, cpu->device_count, cx_isa_names[cpu->isa]};
+  return (cx_platform){{.name = "cpu", .version = "cxla " CX_VERSION, cpu->host},
+                       cpu->devices,
+                       cpu->device_count,
+                       cx_isa_names[cpu->isa]};
 }
 
 static void count(void *state, cx_counters *counters) {
@@ -170,6 +186,7 @@ const cx_backend cx_cpu_backend = {
     .create = create,
     .destroy = destroy,
     .describe = describe,
+    .spread = spread,
     .count = count,
     .blocking = &(const cx_blocking_calls){allocate, run},
     .deallocate = deallocate,

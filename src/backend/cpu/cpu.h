@@ -16,9 +16,8 @@ typedef struct {
   cx_timeline *timeline;
   _Atomic uint64_t interpreted_calls, native_calls;
   char description[96];
-  int device_count;
-  cx_device_entry *devices; // The handle of each is its cx_blocks.
-  int64_t *coordinates;
+  int host, device_count;
+  cx_device_entry *devices; // Of all hosts. The handle of each of this host's is its cx_blocks.
 } cx_cpu;
 
 extern const cx_backend cx_cpu_backend;

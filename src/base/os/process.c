@@ -134,7 +134,7 @@ char *cx_find_own_program(const char *name) {
   *strrchr(folder, '/') = '\0';
   for (int i = 0; i < CX_COUNT(places); i++) {
     int length = snprintf(path, sizeof path, "%s/%s/%s", *places[i] == '/' ? "" : folder, places[i], name);
-    if (length < PATH_MAX && !access(path, X_OK)) return cx_duplicate_string(path);
+    if (length < PATH_MAX && !access(path, strstr(name, ".so") ? R_OK : X_OK)) return cx_duplicate_string(path);
   }
   return NULL;
 }

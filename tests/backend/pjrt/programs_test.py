@@ -89,3 +89,12 @@ def test_what_openxla_gets_wrong_unless_it_is_told(on_device, tmp_path):
       %r3 = stablehlo.bitcast_convert %a1 : (tensor<8xi1>) -> tensor<ui8>"""
     expected = [np.full(2, np.nan, np.float32), np.array(True), np.array(False), np.array(0b1101, np.uint8)]
     np.testing.assert_equal(run(on_device, tmp_path, body, [x, bits], expected), expected)
+
+
+def test_data_parallel_training_agrees_with_the_cpu(on_device, device):
+    def loss(**variables):
+        words = ["--data", "fashion", "--limit", 256, "--epochs", 1, "--data-parallel"]
+        return float(re.search(r"test_loss (\S+)", on_device("examples/mnist", *words, **variables))[1])
+
+    two = {"CXLA_PLUGIN_OPTIONS": "cpu_device_count=2"} if "xla_cpu" in device else {"CXLA_CPU_DEVICES": "2"}
+    assert loss(**two) == pytest.approx(loss(CXLA_DEVICE="cpu"), rel=1e-3)
