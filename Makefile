@@ -5,10 +5,12 @@ NEW_PYTHON := python3.13
 TORCH_VENV := build/venv-torch
 COUNT := 100000
 FIRST := 0
+LEAN := $(foreach part,CODEGEN PLOT OPENCL MPI AVX2 AVX512,-DCXLA_$(part)=OFF)
 
 .PHONY: all demo test test-libraries test-newest-jax test-training test-gpt2 test-plugins test-jax-suite accuracy lint sanitize fuzz
 .PHONY: format bench bench-sweep bench-eager bench-latency bench-training bench-inference clean test-tools
-.PHONY: test-vendors test-opencl bench-opencl test-mpi bench-mpi bundle
+.PHONY: test-vendors test-opencl bench-opencl test-mpi bench-mpi bundle fuzz-parsers soak
+.PHONY: package test-aarch64 sanitize-threads
 .NOTPARALLEL:
 
 all:
@@ -78,7 +80,7 @@ accuracy: test-tools
 	cmake --build build --target maths_accuracy
 	build/tests/maths_accuracy
 
-lint sanitize: test-tools
+lint sanitize sanitize-threads: test-tools
 	@$(PYTHON) scripts/run_tests.py $@
 
 fuzz:
@@ -86,6 +88,20 @@ fuzz:
 	@cmake -S . -B build -G Ninja -DCXLA_TESTS=ON $(CMAKE_FLAGS) > /dev/null
 	@cmake --build build --target cxla cxla-fuzz
 	build/cxla-fuzz --count $(COUNT) --first $(FIRST) --output build/fuzz-failures
+
+# Ten minutes for each reader: make fuzz-parsers [PARSERS='text npy --seconds 60']
+fuzz-parsers: test-tools
+	@scripts/packages install fuzzing
+	@cmake -S . -B build -G Ninja -DCXLA_TESTS=ON > /dev/null
+	@cmake --build build --target cxla cxla-fuzz
+	@CC=clang cmake -S . -B build-fuzz -G Ninja -DCXLA_TESTS=ON -DCXLA_SANITIZE=fuzzer $(LEAN) > /dev/null
+	@cmake --build build-fuzz --target cxla-fuzz-parsers
+	$(PYTHON) scripts/fuzz_parsers.py $(PARSERS)
+
+soak: test-tools
+	cmake -S . -B build -G Ninja -DCXLA_TESTS=ON
+	cmake --build build --target soak cxla-codegen
+	build/tests/soak
 
 format: test-tools
 	find include src tools tests fuzz bench examples -name '*.[ch]' -exec clang-format -i {} +
@@ -121,8 +137,22 @@ bench-inference: test-tools all
 	$(TORCH_VENV)/bin/pip install --quiet --upgrade torch onnx onnxruntime
 	$(PYTHON) bench/inference.py --peer-python $(TORCH_VENV)/bin/python
 
+# A tarball and a Debian package, in build.
+package: all
+	@scripts/packages install packaging
+	cd build && cpack
+
+# The cross build, under qemu.
+test-aarch64: test-tools all
+	@scripts/packages install cross
+	@scripts/get-aarch64-libraries build-aarch64/sysroot
+	cmake -S . -B build-aarch64 -G Ninja --toolchain cmake/aarch64-linux-gnu.cmake -DCXLA_TESTS=ON \
+	  -DCXLA_SYSROOT=$(CURDIR)/build-aarch64/sysroot
+	cmake --build build-aarch64
+	$(PYTHON) scripts/cross_test.py
+
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-fuzz build-thread build-aarch64 build-coverage
 
 test-tools:
 	@scripts/packages install tools libraries data tests

@@ -1,7 +1,7 @@
-# The differential fuzzer. All but its command line is a library, which its own tests link.
+# The differential fuzzer, and the targets for libFuzzer. All but their command lines are libraries.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "/(main|parsers/[^/]*)\\.c$")
 add_library(fuzzer STATIC ${sources})
 target_include_directories(fuzzer PUBLIC .)
 target_link_libraries(fuzzer PUBLIC cxla_static)
@@ -13,3 +13,15 @@ endif()
 add_executable(cxla-fuzz main.c)
 target_link_libraries(cxla-fuzz PRIVATE fuzzer)
 set_target_properties(cxla-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(CXLA_NN)
+  add_library(parser_targets STATIC parsers/targets.c)
+  target_include_directories(parser_targets PUBLIC .)
+  target_link_libraries(parser_targets PUBLIC nn_objects cxla_static)
+endif()
+if(CXLA_NN AND CXLA_SANITIZE STREQUAL fuzzer)
+  add_executable(cxla-fuzz-parsers parsers/libfuzzer.c)
+  target_link_libraries(cxla-fuzz-parsers PRIVATE parser_targets)
+  target_link_options(cxla-fuzz-parsers PRIVATE -fsanitize=fuzzer)
+  set_target_properties(cxla-fuzz-parsers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()

@@ -18,12 +18,25 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 SANITIZED = ROOT / "build-sanitize"
+THREADED = ROOT / "build-thread"
 CONFORMANCE = Path(os.environ.get("CXLA_CONFORMANCE") or ROOT / "../shared/conformance").resolve()
 C_FOLDERS = ("include", "src", "tools", "tests", "fuzz", "bench", "examples")
 TIME_LIMIT_S = 900
 SANITIZED_SAMPLE = 8  # One conformance file in so many runs under the sanitizers.
 SLOW_SANITIZED = ("tests/backend/cpu/product/", "tests/backend/cpu/routines/")  # Left to `make sanitize`.
 FUZZED, SANITIZED_FUZZED = 1500, 250  # Programs, from seed 0.
+# The unit tests that start threads.
+THREADED_TESTS = (
+    "backend_cpu_tiers_manager_test",
+    "base_pool_test",
+    "plugin_runs_test",
+    "runtime_crowd_test",
+    "runtime_devices_test",
+    "runtime_runtime_test",
+    "runtime_saved_test",
+    "runtime_specialize_test",
+    "train_float_mode_test",
+)
 TIERS = ("off", "always")  # As CXLA_JIT names them.
 
 # These files of testdata expect values that are further from the exact answer than ours: see tests/conformance.
@@ -41,6 +54,7 @@ QUICK_XLA = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=fa
 # A sanitizer's report must not pass for the exit code of a bad input.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "exitcode=99:allocator_may_return_null=1",
+    "TSAN_OPTIONS": "exitcode=99:allocator_may_return_null=1:die_after_fork=0",
     "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
 }
 
@@ -223,18 +237,29 @@ def run_sanitized(total: Tally, skipped: tuple[str, ...]) -> None:
         run_conformance("sanitized conformance", conformance(SANITIZED, ["auto"], SANITIZED_SAMPLE), total)
 
 
+def run_threaded(total: Tally) -> None:
+    options = ["-DCXLA_TESTS=ON", "-DCXLA_SANITIZE=thread", "-DCXLA_AVX2=OFF", "-DCXLA_AVX512=OFF"]
+    steps = [["-S", ROOT, "-B", THREADED, "-G", "Ninja", *options], ["--build", THREADED, "--target", *THREADED_TESTS]]
+    if all(run_stage("TSan build", iter([Task("cmake", ["cmake", *map(str, step)])]), total) for step in steps):
+        run_stage("TSan", (Task(name, [THREADED / "tests" / name], CMOCKA) for name in THREADED_TESTS), total)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", default="all", choices=["all", "tests", "lint", "sanitize"])
+    parser.add_argument(
+        "part", nargs="?", default="all", choices=["all", "tests", "lint", "sanitize", "sanitize-threads"]
+    )
     part = parser.parse_args().part
     total = Tally()
-    if part != "sanitize" and run_stage("configure", configure(BUILD), total):
+    if not part.startswith("sanitize") and run_stage("configure", configure(BUILD), total):
         if part in ("all", "tests"):
             run_tests(total)
         if part in ("all", "lint"):
             run_stage("lint", lint(), total)
     if part in ("all", "sanitize"):
         run_sanitized(total, SLOW_SANITIZED if part == "all" else ())
+    if part == "sanitize-threads":
+        run_threaded(total)
     print(total)
     return int(total.failed > 0)
 

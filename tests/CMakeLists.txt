@@ -44,6 +44,19 @@ endif()
 target_link_libraries(plugin_memory_test PRIVATE plugin_objects)
 target_link_libraries(fuzz_campaign_test PRIVATE fuzzer)
 target_link_libraries(fuzz_generator_test PRIVATE fuzzer)
+if(CXLA_NN)
+  target_compile_definitions(train_train_test PRIVATE VERSION_1_PATH="${CMAKE_CURRENT_SOURCE_DIR}/train/version_1")
+endif()
+
+# `make soak`.
+add_executable(soak runtime/soak.c)
+target_link_libraries(soak PRIVATE cxla_shared)
+
+# For tests/command/guest_test.py.
+add_executable(guest runtime/guest.c)
+target_include_directories(guest PRIVATE ../include)
+target_link_libraries(guest PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(guest cxla_shared)
 
 # For tests/backend/mpi.
 add_executable(mpi_replica backend/mpi/replica.c)

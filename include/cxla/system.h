@@ -52,6 +52,13 @@ CX_MUST_USE static inline cx_status cx_accept_options(void *to, size_t size, con
   return cx_fail(CX_INVALID_ARGUMENT, "the options have no size: use CX_OPTIONS, or set `size` to that of the struct");
 }
 
+// Floating point as IEEE 754 says, whatever the thread had chosen: some libraries make it flush subnormals, or trap.
+CX_API uint64_t cx_float_mode_reset(void);
+CX_API void cx_float_mode_restore(const uint64_t *mode);
+// The two, from this statement to the end of its block.
+#define CX_USE_IEEE_MODE()                                                                                             \
+  __attribute__((cleanup(cx_float_mode_restore), unused)) const uint64_t cx_callers_mode = cx_float_mode_reset()
+
 // On a clock that never steps back.
 CX_API int64_t cx_now_ns(void);
 // What the affinity mask and the cgroup quota allow. At least 1.

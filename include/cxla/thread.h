@@ -7,7 +7,8 @@
 
 #include "cxla/status.h"
 
-// The new thread blocks every signal, which leaves them to the program's own threads. False if it cannot start.
+// The new thread blocks every signal, which leaves them to the program's own threads, and has IEEE 754's
+// floating-point mode. False if it cannot start.
 CX_API bool cx_thread_start(pthread_t *thread, void *(*body)(void *context), void *context);
 
 #endif

@@ -67,6 +67,7 @@ typedef struct guard {
   jmp_buf landing;
   cx_status volatile raised;
   struct guard *outer;
+  uint64_t float_mode; // The caller's, in the outermost guard.
 } guard;
 
 static _Thread_local guard *innermost;
@@ -76,8 +77,10 @@ cx_status cx_guard(void (*body)(void *context), void *context) {
   here.raised = CX_OK;
   here.outer = innermost;
   innermost = &here;
+  if (!here.outer) here.float_mode = cx_float_mode_reset();
   if (!_setjmp(here.landing)) body(context);
   innermost = here.outer;
+  if (!here.outer) cx_float_mode_restore(&here.float_mode);
   return here.raised;
 }
 

@@ -28,6 +28,7 @@ static double imaginary_part(cx_dtype dtype, const char *element) {
 }
 
 cx_status cx_tensor_get(const cx_tensor *tensor, cx_dims index, double *out) {
+  CX_USE_IEEE_MODE();
   char *element = NULL;
   CX_GIVEN(out, "`out`");
   *out = NAN;
@@ -37,6 +38,7 @@ cx_status cx_tensor_get(const cx_tensor *tensor, cx_dims index, double *out) {
 }
 
 cx_status cx_tensor_set(cx_tensor *tensor, cx_dims index, double number) {
+  CX_USE_IEEE_MODE();
   char *element = NULL;
   CX_TRY(locate(tensor, index, false, &element));
   cx_store_number(tensor->shape.dtype, element, number);
@@ -73,6 +75,7 @@ static void convert_element(cx_dtype to, char *target, cx_dtype from, const char
 }
 
 cx_status cx_tensor_convert(const cx_tensor *tensor, cx_dtype dtype, cx_tensor **out) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out);
   CX_TRY(cx_tensor_check_numbers(tensor));
   if ((unsigned)dtype < CX_DTYPE_COUNT && !cx_dtype_is(dtype, CX_KIND_ANY))
@@ -97,6 +100,7 @@ static double distance(cx_dtype dtype, const char *a, const char *b) {
 }
 
 bool cx_tensor_is_close(const cx_tensor *a, const cx_tensor *b, double relative, double absolute) {
+  CX_USE_IEEE_MODE();
   if (!a || !b || !cx_shape_equal(a->shape, b->shape)) return false;
   for (int i = 0; i < cx_shape_elements(a->shape).count; i++)
     if (!cx_tensor_is_close(a->elements[i], b->elements[i], relative, absolute)) return false;

@@ -52,6 +52,7 @@ static cx_value matrix_row(const cx_value linear[2], const double centre[2], int
 }
 
 cx_value cx_random_affine(cx_value key, cx_value images, const cx_affine_options *given) {
+  CX_USE_IEEE_MODE();
   enum { ANGLE, SCALE, SHEAR, SHIFT, DRAWS = SHIFT + 2 };
   cx_affine_options most;
   images = cx_value_from_status(images, cx_accept_options(&most, sizeof most, given));
@@ -75,6 +76,7 @@ cx_value cx_random_affine(cx_value key, cx_value images, const cx_affine_options
 }
 
 cx_value cx_random_elastic(cx_value key, cx_value images, double alpha, double sigma) {
+  CX_USE_IEEE_MODE();
   images = cx_accept_images("random_elastic", images, true);
   if (!isfinite(alpha)) return cx_value_fail(images, "random_elastic: alpha is %g", alpha);
   cx_shape field = CX_SHAPE(CX_F32, cx_value_size(images, CX_BATCH_AXIS), cx_value_size(images, CX_ROW_AXIS),

@@ -158,6 +158,7 @@ cx_status cx_dataset_slice(const cx_dataset *dataset, int64_t first, int64_t cou
 
 cx_status cx_dataset_split(const cx_dataset *dataset, double held_back, uint64_t seed, cx_dataset **out_train,
                            cx_dataset **out_test) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out_train);
   CX_CLEAR_OUT(out_test);
   CX_GIVEN(dataset, "the data set");

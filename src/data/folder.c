@@ -105,6 +105,7 @@ static cx_status read_images(reader *r) {
 }
 
 cx_status cx_dataset_from_folder(const char *path, const cx_image_options *options, cx_dataset **out) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out);
   CX_GIVEN(path, "the path");
   reader r = {path};

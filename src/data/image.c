@@ -79,6 +79,7 @@ static cx_status decode(const char *bytes, size_t size, cx_image_options to, cx_
 }
 
 cx_status cx_image_load(const char *path, const cx_image_options *given, cx_tensor **out) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out);
   CX_GIVEN(path, "the path");
   cx_image_options to;

@@ -25,6 +25,7 @@ cx_value cx_accept_images(const char *op, cx_value images, bool needs_floats) {
 }
 
 cx_value cx_normalize(cx_value images, const double *mean, const double *deviation, int count) {
+  CX_USE_IEEE_MODE();
   if (!mean || !deviation || count < 1 || (count != 1 && count != cx_value_size(images, -1)))
     return cx_value_fail(images,
                          "normalize: expected a mean and a deviation for all channels of %s or for each, not %d",
@@ -135,6 +136,7 @@ static cx_value blur_matrix(cx_value x, int axis, double sigma) {
 }
 
 cx_value cx_gaussian_blur(cx_value images, double sigma) {
+  CX_USE_IEEE_MODE();
   images = cx_accept_images("gaussian_blur", images, true);
   if (!(sigma >= 0 && sigma <= WIDEST_BLUR))
     return cx_value_fail(images, "gaussian_blur: the deviation %g is outside 0 to %d", sigma, WIDEST_BLUR);

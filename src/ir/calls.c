@@ -1,9 +1,10 @@
-// A walk that descends into each callee once, and remembers how many levels lie below it.
+// A walk that descends into each callee once, and remembers how many levels and ops lie below it.
 #include "ir/calls.h"
 
 typedef struct {
   const cx_function *function;
   int height; // Zero while the walk is inside the function.
+  int64_t ops;
 } visit;
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
   cx_arena *scratch;
   cx_location *fault;
   cx_table visits;
+  int64_t ops; // So far in the function at hand, with its calls inlined.
 } walk;
 
 static bool is_visit_of(const void *item, const void *function) { return ((const visit *)item)->function == function; }
@@ -21,11 +23,18 @@ static int region_height(walk *state, const cx_region *region, int depth);
 static int function_height(walk *state, const cx_function *function, int depth) {
   uint64_t hash = cx_hash_mix(0, (uintptr_t)function);
   visit *seen = cx_table_find(&state->visits, hash, is_visit_of, function);
-  if (seen) return seen->height;
-  seen = CX_NEW(state->scratch, visit);
-  seen->function = function;
-  cx_table_add(&state->visits, state->scratch, hash, seen);
-  return seen->height = region_height(state, function->body, depth);
+  if (!seen) {
+    int64_t outer_ops = state->ops;
+    seen = CX_NEW(state->scratch, visit);
+    seen->function = function;
+    cx_table_add(&state->visits, state->scratch, hash, seen);
+    state->ops = 0;
+    seen->height = region_height(state, function->body, depth);
+    seen->ops = state->ops;
+    state->ops = outer_ops;
+  }
+  state->ops += seen->ops;
+  return seen->height;
 }
 
 static void check_signature(const cx_node *call, const char *what, cx_defs ours, cx_defs theirs) {
@@ -68,6 +77,9 @@ static int region_height(walk *state, const cx_region *region, int depth) {
       check_depth(state, node, depth + 1);
       below = cx_max(below, region_height(state, *inner, depth + 1));
     }
+    if (++state->ops <= CX_MAX_OPS) continue;
+    *state->fault = node->location;
+    cx_node_raise(node, CX_UNSUPPORTED, "the program has more than %d ops once its calls are inlined", CX_MAX_OPS);
   }
   return (int)below + 1;
 }

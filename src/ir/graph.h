@@ -11,6 +11,8 @@
 
 // Regions and calls nest no deeper, so a pass may recurse into them.
 enum { CX_MAX_NESTING = 200 };
+// Calls can multiply a small file into more nodes than memory holds.
+enum { CX_MAX_OPS = 1 << 24 };
 
 typedef struct cx_node cx_node;
 typedef struct cx_region cx_region;

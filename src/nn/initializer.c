@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cxla/random.h"
+#include "cxla/system.h"
 #include "nn/layer.h"
 #include "nn/model.h"
 
@@ -97,6 +98,7 @@ static cx_status run(cx_model *model, cx_executable *executable) {
 }
 
 cx_status cx_model_initialize(cx_model *model) {
+  CX_USE_IEEE_MODE();
   if (!cx_model_tensor_count(model)) return CX_OK;
   cx_executable *executable = NULL;
   CX_TRY(compile(model, &executable));

@@ -156,6 +156,7 @@ cx_value cx_next_key(cx_net *net) {
 
 // Calls the function, and checks what it has left behind.
 static cx_value call_forward(cx_net *net) {
+  CX_USE_IEEE_MODE();
   cx_model *model = net->model;
   for (int i = 0; i < model->entry_count; i++) model->entries[i].is_updated = false;
   cx_value output = model->forward(net, net->x, model->context);

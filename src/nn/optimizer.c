@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "cxla/system.h"
 #include "nn/layer.h"
 
 static cx_status check_ranges(const cx_optimizer *o) {
@@ -143,6 +144,7 @@ static cx_value adam(cx_optimizer o, cx_value gradients, cx_value *averages, cx_
 
 cx_value cx_optimizer_step(const cx_optimizer *optimizer, cx_value weights, cx_value gradients, cx_value state,
                            cx_value rate) {
+  CX_USE_IEEE_MODE();
   cx_optimizer o;
   cx_status status = accept_settings(optimizer, &o);
   if (status) return cx_value_from_status(weights, status);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "cxla/nn/optimizer.h"
+#include "cxla/system.h"
 
 cx_phase cx_constant_rate(double rate, int64_t steps) { return (cx_phase){CX_RATE_CONSTANT, steps, 0, rate, rate}; }
 cx_phase cx_linear_rate(double from, double to, int64_t steps) {
@@ -26,6 +27,7 @@ static double phase_rate(const cx_phase *phase, int64_t step) {
 }
 
 double cx_schedule_rate(cx_schedule schedule, int64_t step) {
+  CX_USE_IEEE_MODE();
   if (schedule.count <= 0 || !schedule.items || step < 0) return NAN;
   const cx_phase *phase = schedule.items;
   for (; phase < schedule.items + schedule.count - 1 && step >= phase->steps; phase++) step -= phase->steps;

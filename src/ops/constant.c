@@ -36,6 +36,7 @@ cx_value cx_constant(cx_graph *graph, cx_shape shape, const void *data) {
 }
 
 cx_value cx_scalar(cx_graph *graph, cx_dtype dtype, double number) {
+  CX_USE_IEEE_MODE();
   uint64_t element[2];
   if ((unsigned)dtype < CX_DTYPE_COUNT && cx_dtype_is(dtype, CX_KIND_ANY)) cx_store_number(dtype, element, number);
   return cx_constant(graph, (cx_shape){dtype}, element);

@@ -122,6 +122,7 @@ cx_value cx_random_bits(cx_value key, cx_shape shape) {
 
 // Random bits under the exponent of 1 make a float in [1, 2).
 cx_value cx_random_uniform(cx_value key, cx_shape shape, double low, double high) {
+  CX_USE_IEEE_MODE();
   CX_BEGIN(key);
   CX_CHECK(key, accept_draw(key, shape, CX_KIND_FLOAT));
   int mantissa = cx_dtypes[shape.dtype].mantissa_bits;
@@ -205,6 +206,7 @@ static cx_value has_less_bits(cx_value x, cx_value y, void *context) {
 
 // Sorts by fresh bits until they amount to count cubed, when a tie in all of them is unlikely.
 cx_value cx_random_permutation(cx_value key, int64_t count) {
+  CX_USE_IEEE_MODE();
   CX_BEGIN(key);
   CX_CHECK(key, accept_key(key));
   CX_EXPECT(count >= 0 && count <= INT32_MAX, key, "cannot shuffle %" PRId64 " i32 numbers", count);

@@ -9,7 +9,7 @@ typedef struct {
   const cx_graph *callee;
   cx_values arguments;
   cx_graph flat;
-} import;
+} graph_call;
 
 static void check_arguments(cx_defs arguments, cx_defs parameters) {
   if (arguments.count != parameters.count)
@@ -22,7 +22,7 @@ static void check_arguments(cx_defs arguments, cx_defs parameters) {
 
 static cx_value add_graph(cx_graph *graph, cx_arena *scratch, void *context) {
   static const cx_rules *const tables[] = {&cx_native_rules, NULL};
-  import *job = context;
+  graph_call *job = context;
   cx_builder *b = &graph->recorder->builder;
   cx_defs arguments = cx_all_leaves(scratch, cx_require_defs(graph, scratch, job->arguments));
   if (!job->callee || job->callee->recorder)
@@ -41,7 +41,7 @@ static cx_value add_graph(cx_graph *graph, cx_arena *scratch, void *context) {
 }
 
 cx_value cx_call_graph(cx_graph *graph, const cx_graph *callee, cx_values arguments) {
-import job = {callee, arguments };
+  graph_call job = {callee, arguments};
   cx_value result = cx_guarded(graph, add_graph, &job);
   cx_arena_free(&job.flat.arena);
   return result;

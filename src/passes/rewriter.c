@@ -3,9 +3,6 @@
 #include "ir/defs.h"
 #include "passes/refine/refine.h"
 
-// Calls can multiply a small file into more nodes than memory holds.
-enum { MOST_VALUES = 1 << 24 };
-
 typedef CX_VECTOR(cx_shape) shape_vector;
 
 typedef struct {
@@ -112,8 +109,8 @@ static void require_static_shapes(rewriter *r, const cx_node *node, cx_shapes sh
   CX_EACH (shape, shapes)
     if (node && !cx_shape_is_static(*shape))
       cx_node_raise(node, CX_UNSUPPORTED, "nothing tells the sizes of %s", cx_shape_name(*shape).string);
-  if (r->builder.graph->def_count > MOST_VALUES)
-    cx_raise(CX_UNSUPPORTED, "the program has more than %d ops once its calls are inlined", MOST_VALUES);
+  if (r->builder.graph->def_count > CX_MAX_OPS)
+    cx_raise(CX_UNSUPPORTED, "the program has more than %d ops once its calls are inlined", CX_MAX_OPS);
 }
 
 static void copy_node(rewriter *r, const cx_node *node);

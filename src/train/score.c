@@ -30,19 +30,20 @@ static cx_status add_batch(cx_score *score, int class_count, const cx_verdict *v
   return CX_OK;
 }
 
-cx_status cx_score_with(cx_batch_runner *runner, cx_score **out) {
+cx_status cx_score_with(cx_batch_runner *runner, const volatile sig_atomic_t *interrupt, cx_score **out) {
   cx_loader *loader;
   CX_TRY(cx_loader_create(runner->dataset, CX_OPTIONS(cx_loader_options, .batch_size = BATCH_SIZE), &loader));
   cx_score *score = cx_allocate_zeroed(sizeof *score);
   cx_status status = score ? CX_OK : cx_out_of_memory();
-  for (int64_t i = 0; !status && i < cx_loader_batches_per_epoch(loader); i++) {
+  int64_t left = cx_loader_batches_per_epoch(loader);
+  for (; !status && left && !(interrupt && *interrupt); left--) {
     cx_verdict verdict;
     status = cx_batch_runner_next(runner, &loader, 0, 0, &verdict);
     if (!status) status = add_batch(score, runner->class_count, &verdict);
     cx_verdict_free(&verdict);
   }
   cx_loader_free(loader);
-  if (status)
+  if (status || left)
     cx_score_free(score);
   else
     *out = score;
@@ -50,10 +51,11 @@ cx_status cx_score_with(cx_batch_runner *runner, cx_score **out) {
 }
 
 cx_status cx_model_score(cx_model *model, const cx_dataset *dataset, cx_loss_fn *loss, cx_score **out) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out);
   cx_batch_runner runner = {model, dataset, loss};
   cx_status status = cx_batch_runner_open(&runner);
-  if (!status) status = cx_score_with(&runner, out);
+  if (!status) status = cx_score_with(&runner, NULL, out);
   cx_batch_runner_close(&runner);
   return status;
 }

@@ -21,7 +21,8 @@ struct cx_score {
   int32_t samples[CX_MOST_SAMPLES]; // The first predicted labels.
 };
 
-// Takes a runner that is open, so that each epoch's score reuses its executables.
-CX_MUST_USE cx_status cx_score_with(cx_batch_runner *runner, cx_score **out);
+// Takes a runner that is open, so that each epoch's score reuses its executables. Once `interrupt` is set, if it is
+// given, it ends with no score.
+CX_MUST_USE cx_status cx_score_with(cx_batch_runner *runner, const volatile sig_atomic_t *interrupt, cx_score **out);
 
 #endif

@@ -107,6 +107,8 @@ static cx_status prepare(training *t, cx_model *model, const cx_dataset *train, 
   return start_loaders(t);
 }
 
+static bool is_interrupted(const training *t) { return t->options.interrupt && *t->options.interrupt; }
+
 static void read_clock(training *t) {
   t->at.seconds = t->progress.first.seconds + (double)(cx_now_ns() - t->began_ns) / 1e9;
 }
@@ -137,7 +139,7 @@ static cx_status report_steps(training *t, double rate) {
 
 static cx_status report_epoch(training *t) {
   cx_score *score = NULL;
-  if (t->scorer.dataset) CX_TRY(cx_score_with(&t->scorer, &score));
+  if (t->scorer.dataset) CX_TRY(cx_score_with(&t->scorer, t->options.interrupt, &score));
   read_clock(t);
   cx_progress_show_epoch(&t->progress, t->at, t->epoch, score);
   t->epoch = (cx_tally){0};
@@ -148,25 +150,34 @@ static cx_status report_epoch(training *t) {
   return status;
 }
 
+static cx_status save(training *t) {
+  CX_TRY(cx_checkpoint_save(t->folder.paths[CX_RUN_CHECKPOINT], &t->trainer, t->settings, t->at.step));
+  read_clock(t);
+  t->saved_seconds = t->at.seconds;
+  return CX_OK;
+}
+
 // The log is ahead of the checkpoint, never behind it, so a run that resumes has no gap.
 static cx_status run(training *t) {
   while (t->at.step < t->at.steps) {
     double rate = cx_schedule_rate(t->options.schedule, t->at.step);
     CX_TRY(take_step(t, rate));
-    bool ends_epoch = t->at.step % t->at.steps_per_epoch == 0;
-    bool saves = t->options.folder && (ends_epoch || t->at.seconds - t->saved_seconds >= t->options.checkpoint_seconds);
+    bool ends_epoch = t->at.step % t->at.steps_per_epoch == 0, stops = is_interrupted(t);
+    bool is_due = ends_epoch || stops || t->at.seconds - t->saved_seconds >= t->options.checkpoint_seconds;
+    bool saves = t->options.folder && is_due;
     if (ends_epoch || saves || t->at.seconds - t->reported_seconds >= seconds_between_reports)
       CX_TRY(report_steps(t, rate));
     if (ends_epoch) CX_TRY(report_epoch(t));
-    if (!saves) continue;
-    CX_TRY(cx_checkpoint_save(t->folder.paths[CX_RUN_CHECKPOINT], &t->trainer, t->settings, t->at.step));
-    read_clock(t);
-    t->saved_seconds = t->at.seconds;
+    if (saves) CX_TRY(save(t));
+    if (stops || (ends_epoch && is_interrupted(t)))
+      return cx_fail(CX_CANCELLED, "training was interrupted after step %" PRId64 "%s", t->at.step,
+                     saves ? ", which is in the checkpoint" : "");
   }
   return CX_OK;
 }
 
 cx_status cx_train(cx_model *model, const cx_dataset *train, const cx_dataset *test, const cx_train_options *options) {
+  CX_USE_IEEE_MODE();
   training t = {0};
   cx_status status = read_options(&t, options);
   if (!status) status = prepare(&t, model, train, test);

@@ -1,6 +1,7 @@
 """Help, the version, devices, ops, and exit code 2."""
 
 import re
+import subprocess
 
 import pytest
 from driver import SQUARE_PLUS_TEN, X
@@ -74,3 +75,18 @@ def test_the_option_wins_over_the_variable(command):
 def test_a_wrong_variable_is_named(command, variable):
     message = command("devices", "--device", "cpu", env={variable: "plenty"}, code=1).stderr
     assert variable in message and "plenty" in message
+
+
+def test_the_manual_and_the_completion_have_every_command_and_option(command, root):
+    def completions(*words):
+        script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _cxla; echo "${COMPREPLY[@]}"'
+        line = ["bash", "-c", script, root / "tools/cxla/completion.bash", command.path, *words]
+        return subprocess.check_output(line, text=True).split()
+
+    manual = (root / "tools/cxla/cxla.1").read_text().replace("\\-", "-")
+    assert completions("") == COMMANDS
+    assert completions("--v") == ["--version"] and completions("run", "--device", "c") == ["cpu", "cuda"]
+    for name in completions(""):
+        options = re.findall(r"^ .... (--[\w-]+)", command(name, "--help").stdout, re.MULTILINE)
+        assert completions(name, "--") == options and "--help" in options
+        assert all(f"\\fB{word}\\fR" in manual for word in [name, *options])

@@ -1,5 +1,8 @@
 """Choosing a device, its options, `cxla devices` and `cxla doctor`."""
 
+import os
+import shutil
+
 import pytest
 
 
@@ -75,3 +78,17 @@ def test_doctor_names_each_fault(command, faulty):
     assert "libnothing.so" in printed.split("LAPACK       FAILED: ")[1]
     assert "missing.so" in printed.split("pjrt:missing.so FAILED: ")[1]
     assert "FAILED: it computes 3 * 3 as 3" in command("doctor", "--device", faulty, code=1).stdout
+
+
+@pytest.mark.parametrize(("version", "code", "text"), [("0.9.0", 1, "FAILED: 0.9.0 in"), ("0.10.2", 0, "0.10.2 in")])
+def test_doctor_tells_of_the_machine_the_modules_and_jax(command, version, code, text):
+    (command.folder / f"jax-{version}.dist-info").mkdir()
+    printed = command("doctor", env={"PYTHONPATH": str(command.folder)}, code=code).stdout
+    assert "\nloops        portable" in printed and f"\nCPUs         {len(os.sched_getaffinity(0))} in" in printed
+    assert "\nMPI          found\nplot         found\n" in printed and f"\nJAX          {text}" in printed
+
+
+@pytest.mark.unsanitized
+def test_doctor_gives_the_fix_for_an_absent_module(command):
+    command.path = shutil.copy(command.path, command.folder)
+    assert "libexec/cxla): install libopenmpi-dev" in command("doctor", code=1).stdout

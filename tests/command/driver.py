@@ -1,7 +1,9 @@
 """Runs the command in a scratch folder, and makes the small programs that these tests share."""
 
+import contextlib
 import os
 import subprocess
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -88,3 +90,11 @@ class Driver:
 
 def counters(stderr):
     return {name: int(value) for name, value in (line.split(": ") for line in stderr.splitlines())}
+
+
+def children(process):
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):  # It has gone since.
+            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
+            if int(parent) == process.pid and state != "Z":
+                yield int(stat.parent.name)

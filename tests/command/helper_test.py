@@ -1,15 +1,13 @@
 """The code generator is a separate process: a small run does without it, and any run survives its loss."""
 
-import contextlib
 import os
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
-from driver import SQUARE_PLUS_TEN, X, counters
+from driver import SQUARE_PLUS_TEN, X, children, counters
 
 # The logistic map is chaotic, so one wrong bit in any step changes the result.
 CHAOS = """
@@ -49,14 +47,6 @@ def test_a_tiny_program_stays_under_10_mib_and_starts_no_helper(command):
     found = counters(subprocess.run(words, cwd=command.folder, capture_output=True, text=True, check=True).stderr)
     assert found["peak_kib"] < 10 * 1024
     assert found["helper_starts"] == found["helper_failures"] == 0
-
-
-def children(process):
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):  # It has gone since.
-            state, parent = stat.read_text().rpartition(")")[2].split()[:2]
-            if int(parent) == process.pid and state != "Z":
-                yield int(stat.parent.name)
 
 
 @pytest.mark.parametrize("delay_s", [0, 0.02, 0.1])

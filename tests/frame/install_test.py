@@ -114,6 +114,13 @@ def test_the_libraries_export_what_the_headers_declare(prefix):
     assert not [name for name in symbols(next(prefix.rglob("libcxla.a"))) if not re.match(r"cx_|.*\.o:$", name)]
 
 
+def test_no_symbol_comes_or_goes_unnoticed(prefix):
+    """A new one is a promise, and gets a line. Taking a line away breaks programs."""
+    libraries = ("libcxla.so", "libcxla_nn.so", "libcxla_pjrt.so")
+    found = {f"{name} {symbol}" for name in libraries for symbol in symbols(next(prefix.rglob(name)), "--dynamic")}
+    assert found == set((ROOT / "tests/frame/symbols.txt").read_text().splitlines())
+
+
 def test_the_reference_lists_every_function():
     rows = re.findall(r"^\| \[(\w+\.h)\].*\|(.*)\|$", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
     listed = {(header, "cx_" + name) for header, names in rows for name in re.findall(r"`(\w+)`", names)}

@@ -83,3 +83,11 @@ def test_the_demo_finds_the_least_squares_fit(root, cxla, tmp_path):
 def test_the_table_of_docs_is_complete(root):
     linked = set(re.findall(r"\]\((docs/\S+?\.md)", (root / "README.md").read_text()))
     assert linked == {f"docs/{page.name}" for page in (root / "docs").glob("*.md")}
+
+
+def test_troubleshooting_quotes_real_messages(root):
+    tops = ["src", "tools", "include", "python", "cmake", "scripts"]
+    files = [file for top in tops for file in (root / top).rglob("*") if file.is_file()]
+    sources = re.sub(r'"\s+"', "", "".join(file.read_text(errors="ignore") for file in files))
+    for row in re.findall(r"^\| (`.*?) \|", (root / "docs/troubleshooting.md").read_text(), re.MULTILINE):
+        assert [quote for quote in re.findall(r"`(.*?)`", row) if quote not in sources] == []

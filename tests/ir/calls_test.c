@@ -26,14 +26,14 @@ static void test_recursion(void **state) {
                CX_UNSUPPORTED, "test.mlir:2:18: call: @a is recursive");
 }
 
-// Each function calls the next twice, so a walk that did not remember them would never end.
-static cx_status parse_chain(int length, bool callees_first) {
+// Each function calls the next so many times.
+static cx_status parse_chain(int length, int calls, bool callees_first) {
   cx_arena arena = {0};
   cx_text text = {&arena};
   for (int i = 0; i < length; i++) {
     int number = callees_first ? length - 1 - i : i;
     cx_text_printf(&text, "func.func @f%d() {\n", number);
-    for (int call = 0; call < 2 && number + 1 < length; call++)
+    for (int call = 0; call < calls && number + 1 < length; call++)
       cx_text_printf(&text, "call @f%d() : () -> ()\n", number + 1);
     cx_text_printf(&text, "return }\n");
   }
@@ -45,14 +45,24 @@ static cx_status parse_chain(int length, bool callees_first) {
 static void test_depth(void **state) {
   (void)state;
   for (int callees_first = 0; callees_first < 2; callees_first++) {
-    assert_ok(parse_chain(CX_MAX_NESTING, callees_first));
-    assert_fails(parse_chain(CX_MAX_NESTING + 1, callees_first), CX_UNSUPPORTED, "nest more than 200 deep");
-    assert_fails(parse_chain(20000, callees_first), CX_UNSUPPORTED, "nest more than 200 deep");
+    assert_ok(parse_chain(CX_MAX_NESTING, 1, callees_first));
+    assert_fails(parse_chain(CX_MAX_NESTING + 1, 1, callees_first), CX_UNSUPPORTED, "nest more than 200 deep");
+    assert_fails(parse_chain(20000, 1, callees_first), CX_UNSUPPORTED, "nest more than 200 deep");
+  }
+}
+
+// A chain of n that doubles has 2^n - 2 calls. The walk remembers each function, so it does not visit them all.
+static void test_size(void **state) {
+  (void)state;
+  for (int callees_first = 0; callees_first < 2; callees_first++) {
+    assert_ok(parse_chain(24, 2, callees_first));
+    assert_fails(parse_chain(25, 2, callees_first), CX_UNSUPPORTED, "more than 16777216 ops");
+    assert_fails(parse_chain(CX_MAX_NESTING, 2, callees_first), CX_UNSUPPORTED, "more than 16777216 ops");
   }
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(test_signatures), cmocka_unit_test(test_recursion),
-                                     cmocka_unit_test(test_depth)};
+                                     cmocka_unit_test(test_depth), cmocka_unit_test(test_size)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

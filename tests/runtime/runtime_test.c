@@ -3,6 +3,7 @@
 
 #include <fenv.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -278,6 +279,7 @@ static void many_threads_may_call(void **state) {
 }
 
 static void a_forked_child_fails_pending_runs_and_carries_on(void **state) {
+  if (getenv("QEMU_CPU")) skip(); // qemu 7.2 aborts when a thread starts after a fork.
   fixture *f = *state;
   assert_holds(start(f->large, scalar(f, 1), NULL), 512 * 512);
   cx_event *endless = NULL;

@@ -9,6 +9,7 @@ import pty
 import random
 import re
 import shutil
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -194,3 +195,20 @@ def test_command_lines(example, name):
     assert "--epochs N" in example(name, "--help")
     assert "no such flag" in example(name, "--epoch", code=2)
     assert "expected a whole number" in example(name, "--epochs=1.5", code=2)
+
+
+def test_ctrl_c_saves_a_checkpoint_that_resumes(cxla, example, tmp_path):
+    words = [*SMALL, "--limit", "3000", "--out", tmp_path]
+    endless = [cxla.parent / "examples/mnist", *words, "--epochs", "1000000"]
+    with subprocess.Popen(endless, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "checkpoint.npz").exists() and process.poll() is None:
+            time.sleep(0.001)
+        process.send_signal(signal.SIGINT)
+        message = process.communicate(timeout=100)[1]
+    step = int(np.load(tmp_path / "checkpoint.npz")["step"])
+    assert (process.returncode, message) == (
+        1,
+        f"training was interrupted after step {step}, which is in the checkpoint\n",
+    )
+    example("mnist", *words, "--epochs", str(step // 24 + 1), "--resume")
+    assert np.load(tmp_path / "checkpoint.npz")["step"] == (step // 24 + 1) * 24

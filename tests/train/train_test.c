@@ -153,6 +153,28 @@ static void test_replicas_share_each_batch(void **state) {
   }
 }
 
+// They are of one step at the rate 0.25, which left w = 2.
+static void test_the_files_of_the_first_release_still_resume(void **state) {
+  (void)state;
+  char *bytes;
+  size_t size;
+  for (int i = 0; i < 2; i++) {
+    assert_ok(cx_file_read(i ? VERSION_1_PATH "/checkpoint.npz" : VERSION_1_PATH "/metrics.jsonl", &bytes, &size));
+    assert_ok(cx_file_write(i ? "checkpoint.npz" : "metrics.jsonl", bytes, size));
+    cx_free(bytes);
+  }
+  setting s = {0};
+  assert_ok(open_line(&s));
+  assert_ok(
+      cx_train(s.model, s.data, NULL,
+               SGD(.epochs = 2, .folder = ".", .resumes = true, .schedule = CX_SCHEDULE(cx_constant_rate(0.125, 0)))));
+  assert_true(weight_of(&s) == 2.25);
+  assert_ok(cx_file_read("metrics.jsonl", &bytes, &size));
+  assert_true(memmem(bytes, size, "\"loss\":4.0", 10) && memmem(bytes, size, "\"loss\":1.0", 10));
+  cx_free(bytes);
+  close_setting(&s);
+}
+
 static cx_status train_and_resume(void *folder) {
   setting s = {0};
   cx_status status = open_labels((int32_t[]){0, 1, 1, 1}, &s);
@@ -174,6 +196,7 @@ int main(void) {
       cmocka_unit_test(test_scores),
       cmocka_unit_test(test_mistakes),
       scratch_test(test_diverging_leaves_the_last_good_checkpoint),
+      scratch_test(test_the_files_of_the_first_release_still_resume),
       scratch_test(test_no_memory),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -92,7 +92,7 @@ static const command commands[] = {
      "Lists the devices, and what each will use."},
     {"doctor", "", 0, 0, GENERAL, command_doctor, "explain a broken set-up",
      "Runs a small program on the CPU, as native code, through LAPACK, on each vendor's hardware that is here, and on\n"
-     "the chosen device. Says what is missing for each that fails."},
+     "the chosen device. Lists the CPUs, the optional modules and JAX. Gives the fix for each fault."},
     {"ops", "", 0, 0, GENERAL, command_ops, "list the ops",
      "Lists the ops that are read, with their element types and how each runs."},
     {"plot", "DIR", 1, 1, TAKES(HELP) | TAKES(VERSION) | TAKES(HOST) | TAKES(PORT), command_plot,

@@ -4,6 +4,7 @@
 #include "backend/pjrt/vendors.h"
 #include "base/os/machine.h"
 #include "job.h"
+#include "survey.h"
 
 static const char squaring[] = "func.func @main(%x: tensor<f32>) -> tensor<f32> {\n"
                                "  %0 = stablehlo.multiply %x, %x : tensor<f32>\n"
@@ -97,10 +98,12 @@ exit_code command_doctor(job *j) {
   printf("cxla %s\n", cx_version());
   for (char **variable = environ; *variable; variable++)
     if (!strncmp(*variable, "CXLA_", 5)) printf("  %s\n", *variable);
+  survey_machine();
   bool is_well = device_passes("cpu");
   is_well &=
       passes("native code", (trial){.options = {.device = "cpu", .jit = "always"}, squaring, report_native_code});
   is_well &= passes("LAPACK", (trial){.options = {.device = "cpu"}, eigenvalue, report_success});
+  is_well &= survey_software(&j->arena);
   for (int i = 0; cx_vendor_name(i); i++) {
     const char *name = cx_vendor_name(i);
     if (chosen && !strcmp(chosen, name)) continue;

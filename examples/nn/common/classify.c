@@ -10,16 +10,26 @@ static void keep_first(cx_dataset **dataset, int count) {
   cx_dataset_free(all);
 }
 
+static volatile sig_atomic_t interrupt;
+
+// A second signal ends the program at once.
+static void note_interrupt(int number) {
+  interrupt = number;
+  signal(number, SIG_DFL);
+}
+
 static void train_model(const recipe *r, cx_model *model, const cx_dataset *train, const cx_dataset *test,
                         const cx_optimizer *optimizer) {
   int64_t steps = r->epochs * ((cx_dataset_count(train) + r->batch_size - 1) / r->batch_size), warm_up = steps / 20;
   cx_schedule schedule =
       CX_SCHEDULE(cx_linear_rate(r->rate / 10, r->rate, warm_up), cx_cosine_rate(r->rate, 0, steps - warm_up));
+  signal(SIGINT, note_interrupt), signal(SIGTERM, note_interrupt);
   must(cx_train(model, train, test,
                 CX_OPTIONS(cx_train_options, .epochs = r->epochs, .batch_size = r->batch_size, .seed = r->seed,
                            .optimizer = optimizer, .schedule = schedule, .progress = stdout, .folder = r->out,
                            .resumes = r->resumes, .checkpoint_seconds = r->checkpoint_seconds,
-                           .data_parallel = r->is_parallel)));
+                           .data_parallel = r->is_parallel, .interrupt = &interrupt)));
+  signal(SIGINT, SIG_DFL), signal(SIGTERM, SIG_DFL);
 }
 
 // The weights, and a program for one image that `cxla run` takes.

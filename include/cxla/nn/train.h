@@ -2,6 +2,8 @@
 #ifndef CXLA_NN_TRAIN_H
 #define CXLA_NN_TRAIN_H
 
+#include <signal.h>
+
 #include "cxla/nn/data.h"
 #include "cxla/nn/layers.h"
 #include "cxla/nn/optimizer.h"
@@ -34,6 +36,8 @@ typedef struct {
   // Each of the client's devices, on every host, takes an equal part of each batch. Only the first host reports, and
   // uses the folder.
   bool data_parallel;
+  // For a signal's handler to set. Training then ends its step, saves a checkpoint, and fails with CX_CANCELLED.
+  const volatile sig_atomic_t *interrupt;
 } cx_train_options;
 
 // Each step is one executable that updates the model in place. `test` may be NULL; it is scored after each epoch.

@@ -154,9 +154,7 @@ static void run_passes(void *context) {
 
 cx_status cx_cpu_compile(cx_cpu *cpu, const cx_compilation *compilation, int tuned_threads, cx_cpu_program **out) {
   job j = {cpu, compilation, .tuned_threads = tuned_threads};
-  uint64_t mode = cx_float_mode_reset();
   cx_status status = finish(&j, cx_guard(run_passes, &j));
-  cx_float_mode_restore(mode);
   *out = status ? NULL : j.program;
   return status;
 }
@@ -176,10 +174,8 @@ static void free_program(void *state, cx_program *program) {
 }
 
 static cx_status run(void *state, const cx_run *request) {
-  uint64_t mode = cx_float_mode_reset();
-  cx_status status = cx_cpu_run(state, request);
-  cx_float_mode_restore(mode);
-  return status;
+  CX_USE_IEEE_MODE();
+  return cx_cpu_run(state, request);
 }
 
 const cx_backend cx_cpu_backend = {

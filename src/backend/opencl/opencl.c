@@ -4,7 +4,6 @@
 #include "backend/cpu/cpu.h"
 #include "backend/opencl/program.h"
 #include "base/memory.h"
-#include "base/os/machine.h"
 
 typedef struct {
   cx_opencl *opencl;
@@ -120,9 +119,7 @@ static cx_status compile_with(void *state, const cx_compilation *compilation, cx
   if (!j.program) return cx_out_of_memory();
   j.program->opencl = opencl;
   j.program->device = opencl->devices.items[assignment.device_ids[0]];
-  uint64_t mode = cx_float_mode_reset();
   cx_status status = cx_guard(write_source, &j);
-  cx_float_mode_restore(mode);
   if (!status) status = cx_cl_build(j.program, &j.source, code);
   cx_passed_graphs_free(&j.graphs);
   cx_arena_free(&j.scratch);

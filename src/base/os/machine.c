@@ -88,9 +88,18 @@ int64_t cx_machine_memory(void) {
 }
 
 #if defined(__x86_64__)
-enum { IEEE_MODE = 0x1F80, EXCEPTION_FLAGS = 0x3F };
-static uint64_t get_mode(void) { return __builtin_ia32_stmxcsr() & ~EXCEPTION_FLAGS; }
-static void set_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
+// The vector unit's register, and above it the x87's, by which the C library rounds what it reads and prints.
+static const uint64_t IEEE_MODE = 0x037F00001F80, EXCEPTION_FLAGS = 0x3F;
+static uint64_t get_mode(void) {
+  uint16_t x87;
+  __asm__ volatile("fnstcw %0" : "=m"(x87));
+  return (uint64_t)x87 << 32 | (__builtin_ia32_stmxcsr() & ~EXCEPTION_FLAGS);
+}
+static void set_mode(uint64_t mode) {
+  uint16_t x87 = mode >> 32;
+  __asm__ volatile("fnclex; fldcw %0" : : "m"(x87)); // A pending exception would trap once it is unmasked.
+  __builtin_ia32_ldmxcsr((unsigned)mode);
+}
 #elif defined(__aarch64__)
 enum { IEEE_MODE = 0 };
 static uint64_t get_mode(void) {
@@ -112,6 +121,6 @@ uint64_t cx_float_mode_reset(void) {
   return mode;
 }
 
-void cx_float_mode_restore(uint64_t mode) {
-  if (mode != IEEE_MODE) set_mode(mode);
+void cx_float_mode_restore(const uint64_t *mode) {
+  if (*mode != IEEE_MODE) set_mode(*mode);
 }

@@ -1,4 +1,4 @@
-// The environment and the floating-point mode. The clock and the size of the machine are in cxla/system.h.
+// The environment. The clock, the floating-point mode and the size of the machine are in cxla/system.h.
 #ifndef CX_BASE_OS_MACHINE_H
 #define CX_BASE_OS_MACHINE_H
 
@@ -9,10 +9,5 @@ const char *cx_setting(const char *given, const char *variable);
 
 // For at least so many nanoseconds.
 void cx_sleep(int64_t duration_ns);
-
-// Floating point as IEEE 754 says, whatever the caller's thread had chosen: some libraries make it flush subnormals.
-// Returns what cx_float_mode_restore needs.
-uint64_t cx_float_mode_reset(void);
-void cx_float_mode_restore(uint64_t mode);
 
 #endif

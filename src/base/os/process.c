@@ -67,6 +67,7 @@ static int above_standard_streams(int descriptor) {
 
 bool cx_process_start(const char *path, int patience_s, cx_process *out) {
   int ends[2];
+  if (access(path, X_OK)) return false; // Not every system's spawn tells of that.
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends)) return false;
   int ours = above_standard_streams(ends[0]), theirs = above_standard_streams(ends[1]);
   struct timeval patience = {patience_s};

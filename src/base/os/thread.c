@@ -4,6 +4,7 @@
 #include <signal.h>
 
 bool cx_thread_start(pthread_t *thread, void *(*body)(void *context), void *context) {
+  CX_USE_IEEE_MODE();
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);

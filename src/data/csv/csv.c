@@ -1,5 +1,6 @@
 // A table's cells become tensors. One decimal mark holds for the whole file, and some number must show which.
 #include "data/csv/csv.h"
+#include "cxla/system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -169,6 +170,7 @@ static cx_status read_table(reader *r, const char *bytes, size_t size) {
 }
 
 cx_status cx_dataset_from_csv(const char *path, const cx_csv_options *options, cx_dataset **out) {
+  CX_USE_IEEE_MODE();
   CX_CLEAR_OUT(out);
   CX_GIVEN(path, "the path");
   reader r = {0};

@@ -8,7 +8,7 @@ import pytest
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca odls_base_sigkill_timeout 0"
 LOOPBACK = "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo"
 
-# The second host is a namespace with another name, at the far end of a virtual cable. In place of ssh, mpirun enters it.
+# The second host is a namespace with another name, at the far end of a virtual cable. mpirun enters it as if by ssh.
 TWO_HOSTS = """
 set -e
 folder=$1; shift

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-ADD = "({^bb(%a: tensor<i32>, %b: tensor<i32>): %c = stablehlo.add %a, %b : tensor<i32> stablehlo.return %c : tensor<i32>})"
+ADD = """({^bb(%a: tensor<i32>, %b: tensor<i32>):
+    %c = stablehlo.add %a, %b : tensor<i32>
+    stablehlo.return %c : tensor<i32>})"""
 ALL = "{replica_groups = dense<> : tensor<0x0xi64>}"
 
 

@@ -227,6 +227,9 @@ static void an_idle_helper_stops_and_starts_again(void **state) {
 
 // The fork comes while the parent's helper is at work.
 static void a_forked_child_gets_a_helper_of_its_own(void **state) {
+#ifdef __SANITIZE_THREAD__
+  skip(); // TSan cannot follow a thread that starts after a fork.
+#endif
   (void)state;
   cx_tiers *tiers = create_with_helper(CX_JIT_AUTO);
   cx_runner *runner = acquire(tiers, 1, false);
