@@ -3,6 +3,7 @@
 PYTHON := .venv/bin/python
 NEW_PYTHON := python3.13
 TORCH_VENV := build/venv-torch
+WHEEL_VENV := build/venv-wheel
 COUNT := 100000
 FIRST := 0
 LEAN := $(foreach part,CODEGEN PLOT OPENCL MPI AVX2 AVX512,-DCXLA_$(part)=OFF)
@@ -10,7 +11,7 @@ LEAN := $(foreach part,CODEGEN PLOT OPENCL MPI AVX2 AVX512,-DCXLA_$(part)=OFF)
 .PHONY: all demo test test-libraries test-newest-jax test-training test-gpt2 test-plugins test-jax-suite accuracy lint sanitize fuzz
 .PHONY: format bench bench-sweep bench-eager bench-latency bench-training bench-inference clean test-tools
 .PHONY: test-vendors test-opencl bench-opencl test-mpi bench-mpi bundle fuzz-parsers soak
-.PHONY: package test-aarch64 sanitize-threads
+.PHONY: package wheel test-installs test-aarch64 sanitize-threads coverage
 .NOTPARALLEL:
 
 all:
@@ -80,7 +81,7 @@ accuracy: test-tools
 	cmake --build build --target maths_accuracy
 	build/tests/maths_accuracy
 
-lint sanitize sanitize-threads: test-tools
+lint sanitize sanitize-threads coverage: test-tools
 	@$(PYTHON) scripts/run_tests.py $@
 
 fuzz:
@@ -141,6 +142,19 @@ bench-inference: test-tools all
 package: all
 	@scripts/packages install packaging
 	cd build && cpack
+
+# An sdist, and from it a wheel that holds its libraries. The wheel leaves MPI out, which must be the launcher's own.
+wheel:
+	@scripts/packages install tools libraries packaging
+	rm -rf build/dist build/dist-bare
+	python3 -m venv $(WHEEL_VENV)
+	$(WHEEL_VENV)/bin/pip install --quiet --upgrade auditwheel build patchelf
+	$(WHEEL_VENV)/bin/python -m build -Ccmake.define.CXLA_MPI=OFF --outdir build/dist-bare
+	PATH="$(CURDIR)/$(WHEEL_VENV)/bin:$$PATH" auditwheel repair --wheel-dir build/dist build/dist-bare/*.whl
+	mv build/dist-bare/*.tar.gz build/dist
+
+test-installs: test-tools package wheel
+	$(PYTHON) -m pytest -s tests/frame/installs.py
 
 # The cross build, under qemu.
 test-aarch64: test-tools all

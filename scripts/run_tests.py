@@ -4,6 +4,7 @@ Each stage is a list of tasks, which run side by side. A task is one process, an
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -19,11 +20,13 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 SANITIZED = ROOT / "build-sanitize"
 THREADED = ROOT / "build-thread"
+COVERED = ROOT / "build-coverage"
 CONFORMANCE = Path(os.environ.get("CXLA_CONFORMANCE") or ROOT / "../shared/conformance").resolve()
 C_FOLDERS = ("include", "src", "tools", "tests", "fuzz", "bench", "examples")
 TIME_LIMIT_S = 900
 SANITIZED_SAMPLE = 8  # One conformance file in so many runs under the sanitizers.
 SLOW_SANITIZED = ("tests/backend/cpu/product/", "tests/backend/cpu/routines/")  # Left to `make sanitize`.
+LEAST_COVERAGE = 90  # Per cent of the lines of src.
 FUZZED, SANITIZED_FUZZED = 1500, 250  # Programs, from seed 0.
 # The unit tests that start threads.
 THREADED_TESTS = (
@@ -244,14 +247,39 @@ def run_threaded(total: Tally) -> None:
         run_stage("TSan", (Task(name, [THREADED / "tests" / name], CMOCKA) for name in THREADED_TESTS), total)
 
 
+def by_coverage(code: int, output: str) -> Tally:
+    lines = re.search(r"^lines: .*", output, re.MULTILINE)
+    return Tally(int(not code), int(code != 0), f"\n  {lines[0]}" if lines else "")
+
+
+def run_covered(total: Tally) -> None:
+    """The tests of `make test`, but for those of installing. Leaves a report in build-coverage."""
+    options = ["-DCXLA_TESTS=ON", "-DCMAKE_BUILD_TYPE=Coverage", "-DCMAKE_C_FLAGS=-O1 --coverage"]
+    configuring = Task("cmake", ["cmake", "-S", ROOT, "-B", COVERED, "-G", "Ninja", *options])
+    if not run_stage("configure", iter([configuring]), total) or not run_stage("build", build(COVERED), total):
+        return
+    for counts in COVERED.rglob("*.gcda"):
+        counts.unlink()
+    run_stage("unit tests", unit_tests(COVERED), total)
+    folders = [f"tests/{path.name}" for path in sorted((ROOT / "tests").iterdir()) if path.is_dir()]
+    tasks = (python_tests(COVERED, folder, "-m", "not unsanitized") for folder in folders if folder != "tests/frame")
+    run_stage("Python tests", itertools.chain.from_iterable(tasks), total)
+    run_stage("fuzzer", fuzzer(COVERED, SANITIZED_FUZZED), total)
+    run_conformance("conformance", conformance(COVERED, ["auto"], 1), total)
+    # Threads race on the counts, which can spoil a number of hits, and inlining repeats a function on several lines.
+    flags = ["--gcov-ignore-parse-errors=all", "--merge-mode-functions=merge-use-line-min", "--merge-lines", "-j2"]
+    flags += ["--filter=src/", f"--txt={COVERED}/lines.txt", "--print-summary", f"--fail-under-line={LEAST_COVERAGE}"]
+    run_stage("coverage", iter([Task("gcovr", python("-m", "gcovr", *flags, COVERED), by_coverage)]), total)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "part", nargs="?", default="all", choices=["all", "tests", "lint", "sanitize", "sanitize-threads"]
+        "part", nargs="?", default="all", choices=["all", "tests", "lint", "sanitize", "sanitize-threads", "coverage"]
     )
     part = parser.parse_args().part
     total = Tally()
-    if not part.startswith("sanitize") and run_stage("configure", configure(BUILD), total):
+    if part in ("all", "tests", "lint") and run_stage("configure", configure(BUILD), total):
         if part in ("all", "tests"):
             run_tests(total)
         if part in ("all", "lint"):
@@ -260,6 +288,8 @@ def main() -> int:
         run_sanitized(total, SLOW_SANITIZED if part == "all" else ())
     if part == "sanitize-threads":
         run_threaded(total)
+    if part == "coverage":
+        run_covered(total)
     print(total)
     return int(total.failed > 0)
 

@@ -3,10 +3,12 @@
 import os
 import subprocess
 from functools import partial
+from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
+import scipy
 from jax.lax import linalg
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
@@ -202,7 +204,8 @@ def test_a_library_call_is_read_back_and_checked(runner, draw):
 
 def test_the_library_can_be_named_or_missing(runner, draw):
     a = draw(4, 4)
-    agrees(runner, linalg.lu, a, ways=[([], {"CXLA_LAPACK": "liblapack.so.3"})])
+    (scipys,) = Path(scipy.__file__).parents[1].glob("scipy.libs/libscipy_openblas*.so")
+    agrees(runner, linalg.lu, a, ways=[([], {"CXLA_LAPACK": name}) for name in ("liblapack.so.3", str(scipys))])
     for name, reason in [("libnothing.so", "libnothing.so"), ("libm.so.6", "does not have it")]:
         message = refusal(runner, lower(linalg.lu, a), a, CXLA_LAPACK=name)
         assert all(part in message for part in ("sgetrf", reason, "install libopenblas0-pthread")), message

@@ -124,6 +124,12 @@ static const char *own_file(void) {
 #endif
 }
 
+bool cx_own_folder(char *folder) {
+  if (!realpath(own_file(), folder)) return false;
+  *strrchr(folder, '/') = '\0';
+  return true;
+}
+
 char *cx_find_own_program(const char *name) {
   static const char *const places[] = {
       ".", "../libexec/cxla",
@@ -131,8 +137,7 @@ char *cx_find_own_program(const char *name) {
       CX_INSTALL_PREFIX "/libexec/cxla", // For a program that holds the static library.
   };
   char folder[PATH_MAX], path[PATH_MAX];
-  if (!realpath(own_file(), folder)) return NULL;
-  *strrchr(folder, '/') = '\0';
+  if (!cx_own_folder(folder)) return NULL;
   for (int i = 0; i < CX_COUNT(places); i++) {
     int length = snprintf(path, sizeof path, "%s/%s/%s", *places[i] == '/' ? "" : folder, places[i], name);
     if (length < PATH_MAX && !access(path, strstr(name, ".so") ? R_OK : X_OK)) return cx_duplicate_string(path);

@@ -23,8 +23,10 @@ void cx_process_forget(cx_process *process);
 bool cx_socket_send(int socket, const void *bytes, size_t size);
 bool cx_socket_receive(int socket, void *bytes, size_t size);
 
-// The path of one of cxla's own programs or modules, or NULL. It is looked for beside the library or executable that
-// holds this code, and where installing puts it. Free the result with cx_free.
+// The folder of the library or executable that holds this code, in PATH_MAX bytes.
+bool cx_own_folder(char *folder);
+// The path of one of cxla's own programs or modules, or NULL. It is looked for in that folder, and where installing
+// puts it. Free the result with cx_free.
 char *cx_find_own_program(const char *name);
 
 #endif

@@ -168,8 +168,9 @@ cx_routine cx_prepare_library_call(const cx_routine_request *request) {
 
   lapack_plan *plan = CX_NEW(request->arena, lapack_plan);
   *plan = (lapack_plan){driver, describe_problem(&call), .batch = call.batch};
-  plan->problem.routine = cx_lapack_find(node, call.dtype, call.routine);
-  if (driver->second_routine) plan->problem.second_routine = cx_lapack_find(node, call.dtype, driver->second_routine);
+  plan->problem.routine = cx_lapack_find(request->arena, node, call.dtype, call.routine);
+  if (driver->second_routine)
+    plan->problem.second_routine = cx_lapack_find(request->arena, node, call.dtype, driver->second_routine);
   for (int i = 0; i < CX_MOST_TENSORS; i++) {
     plan->operands[i] = describe_tensor(&call, call.operands[i], i);
     plan->results[i] = describe_tensor(&call, call.results[i], call.results[i].def ? call.results[i].def->index : -1);

@@ -1,9 +1,12 @@
 // Opening LAPACK, and keeping it to one thread: the pool has the others.
 #include "backend/cpu/lapack/library.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/os/machine.h"
+#include "base/os/process.h"
+#include "base/os/search.h"
 #include "base/os/thread.h"
 
 enum {
@@ -20,8 +23,15 @@ static struct {
   bool takes_turns;     // An OpenBLAS that was built without threads may have no locks either.
 } lapack;
 
+static cx_symbol *symbol_named(const char *name) {
+  char in_scipy[64];
+  snprintf(in_scipy, sizeof in_scipy, "scipy_%s", name);
+  cx_symbol *plain = cx_library_symbol(lapack.library, name);
+  return plain ? plain : cx_library_symbol(lapack.library, in_scipy);
+}
+
 static int ask_openblas(const char *question, int otherwise) {
-  int (*answer)(void) = (int (*)(void))cx_library_symbol(lapack.library, question);
+  int (*answer)(void) = (int (*)(void))symbol_named(question);
   return answer ? answer() : otherwise;
 }
 
@@ -36,12 +46,20 @@ static const char *open_named(const char *name) {
   return NULL;
 }
 
+// JAX needs SciPy, so where pip has installed cxla, SciPy's OpenBLAS lies nearby.
+static const char *scipy_library(cx_arena *arena) {
+  char folder[PATH_MAX];
+  if (!cx_own_folder(folder)) return NULL;
+  cx_paths found = cx_paths_matching(arena, folder, "../scipy.libs/libscipy_openblas*.so");
+  return found.count ? found.items[0] : NULL;
+}
+
 // On failure, `reason` is about the library that was tried first.
-static void open_library(char *reason, size_t size) {
+static void open_library(const char *last_resort, char *reason, size_t size) {
   const char *chosen = cx_setting(NULL, "CXLA_LAPACK");
   const char *failure = open_named(chosen ? chosen : "libopenblas.so.0");
   if (failure) snprintf(reason, size, "%s", failure);
-  if (failure && !chosen) open_named("liblapack.so.3");
+  if (failure && !chosen && open_named("liblapack.so.3") && last_resort) open_named(last_resort);
 }
 
 static void watch_forks(void) {
@@ -49,15 +67,16 @@ static void watch_forks(void) {
   cx_fork_watch_add(&watch);
 }
 
-cx_symbol *cx_lapack_find(const cx_node *node, cx_dtype dtype, const char *name) {
+cx_symbol *cx_lapack_find(cx_arena *arena, const cx_node *node, cx_dtype dtype, const char *name) {
   static const char letters[CX_DTYPE_COUNT] = {[CX_F32] = 's', [CX_F64] = 'd', [CX_C64] = 'c', [CX_C128] = 'z'};
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   char symbol[16], reason[256] = "the library does not have it";
   snprintf(symbol, sizeof symbol, "%c%s_", letters[dtype], name);
+  const char *last_resort = scipy_library(arena);
   pthread_once(&once, watch_forks);
   pthread_mutex_lock(&mutex);
-  if (!lapack.library) open_library(reason, sizeof reason);
-  cx_symbol *routine = lapack.library ? cx_library_symbol(lapack.library, symbol) : NULL;
+  if (!lapack.library) open_library(last_resort, reason, sizeof reason);
+  cx_symbol *routine = lapack.library ? symbol_named(symbol) : NULL;
   pthread_mutex_unlock(&mutex);
   if (!routine)
     cx_node_raise(node, CX_UNSUPPORTED,

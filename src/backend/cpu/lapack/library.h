@@ -6,7 +6,7 @@
 #include "ir/graph.h"
 
 // The routine of this name for a type: "getrf" and f64 give dgetrf_. A failure is raised as the node's.
-cx_symbol *cx_lapack_find(const cx_node *node, cx_dtype dtype, const char *name);
+cx_symbol *cx_lapack_find(cx_arena *arena, const cx_node *node, cx_dtype dtype, const char *name);
 
 // How many threads may share a batch. Known once a routine has been found.
 int cx_lapack_most_threads(void);
