@@ -162,7 +162,10 @@ def test_a_terminal_gets_a_bar_with_the_time_left(cxla):
     shown = []
     read = lambda terminal: shown.append(os.read(terminal, 4096)) or shown[-1]  # noqa: E731
     assert pty.spawn([cxla.parent / "examples/mnist", *SMALL], read, lambda _: b"") == 0
-    assert re.search(rb"\r\x1b\[Kepoch 1/2 \[#{6} {14}\]  loss [\d.]+  accuracy [\d.]+  \d+:\d\d left", b"".join(shown))
+    bar = rb"epoch 1/2 \[#{%d} {%d}\]  loss [\d.]+  accuracy [\d.]+  \d+:\d\d left"
+    first, second, *_ = b"".join(shown).split(b"\r\x1b[K")  # Only a bar is erased, never the caller's own line.
+    assert re.search(bar % (6, 14) + b"$", first)
+    assert second.startswith(b"epoch 1/2 [#############")
 
 
 @pytest.mark.parametrize("model", ["resnet", "mobilenet", "regnet"])
