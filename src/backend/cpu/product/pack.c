@@ -105,6 +105,7 @@ cx_chains cx_task_chains(const cx_product_task *task, const cx_chain_tables *tab
       .b_panel_stride = plan->panel * across,
       .kind = plan->kind,
       .is_a_dense = plan->packs_a ? plan->packs_a_by_rows : cx_axis_is_contiguous(&plan->form.depth, CX_A),
+      .is_b_close = plan->keeps_b_close,
       .b_dtype = plan->form.dtypes[CX_B],
       .scales = pack_scales(task),
   };

@@ -14,6 +14,7 @@ enum {
   PAGE_BYTES = 4096,
   CACHED_BYTES = 256 * 1024,         // An operand that is larger is not expected in the level 2 cache.
   UNCACHED_BYTES = 16 * 1024 * 1024, // Nor is one of this size in any other.
+  CLOSE_BYTES = 512 * 1024,          // Half of a large level 2 cache.
   FEW_STREAMS = 8,
   MIN_STREAMED_DEPTH = 32,
   STREAMED_SUMS_BYTES = 96 * 1024, // Enough for long streams, also with many rows.
@@ -160,6 +161,13 @@ static int64_t bytes_of_b(const cx_contraction *form) {
   return cx_saturating_mul(form->batch.size * form->columns.size * cx_dtype_size(form->dtypes[CX_B]), form->depth.size);
 }
 
+// Narrow tiles go over a more often, which is cheap only if a is read in place.
+static bool should_keep_b_close(const cx_product_plan *plan) {
+  const cx_contraction *form = &plan->form;
+  return plan->kernels->outruns_level_3 && plan->is_b_far && form->depth.size > CX_BLOCK_DEPTH &&
+         form->rows.size > MANY_ROWS && !plan->is_lanewise && !plan->packs_a && !form->padding.rank;
+}
+
 // Workers that share one packed b can take small tiles, and so finish together. It needs no more memory than their own.
 static bool should_share_b(const cx_product_plan *plan) {
   const cx_contraction *form = &plan->form;
@@ -184,7 +192,7 @@ static void choose_kernel(cx_product_plan *plan, cx_chains_kind kind) {
   plan->packs_a_by_rows = should_pack_a_by_rows(plan);
 }
 
-// Many panels of several blocks each. They come from the level 3 cache, and a strip of a fills much of level 2.
+// Many panels of several blocks each. A strip of a fills much of the level 2 cache.
 static bool has_long_passes(const cx_product_plan *plan) {
   return (plan->packs_b || plan->is_b_prepacked) && plan->is_b_far && depth_of_pass(plan) > CX_BLOCK_DEPTH &&
          !plan->buffers_c;
@@ -214,7 +222,8 @@ static void choose_access(cx_product_plan *plan) {
   plan->streams_b = should_stream_b(plan);
   plan->packs_b = plan->kind != CX_CHAINS_TRANSPOSED && !plan->streams_b && should_pack_b(plan);
   bool is_b_kept = should_prepack_b(plan);
-  plan->shares_b = !is_b_kept && should_share_b(plan);
+  plan->keeps_b_close = should_keep_b_close(plan);
+  plan->shares_b = !is_b_kept && !plan->keeps_b_close && should_share_b(plan);
   plan->is_b_prepacked = is_b_kept || plan->shares_b;
   if (plan->is_b_prepacked) prepack_b(plan);
   plan->pass_depth = passes_by_groups(plan) ? CX_GROUP_DEPTH : CX_BLOCK_DEPTH;
@@ -250,6 +259,7 @@ static void choose_tiles(cx_product_plan *plan) {
     max_columns = plan->panel; // Each column is then read from end to end.
   else if (rows <= FEW_ROWS && plan->packs_b && !cx_axis_is_contiguous(&form->columns, CX_B))
     max_columns = cx_min(max_columns, CX_MAX_PACKED_A / block); // Read back at once, from level 1.
+  if (plan->keeps_b_close) max_columns = cx_min(max_columns, CLOSE_BYTES / size / depth_of_pass(plan));
   plan->tile_columns = even_piece(form->columns.size, max_columns, plan->panel);
 
   int64_t max_rows = plan->packs_b || form->depth.size > CX_BLOCK_DEPTH ? MAX_TILE_ROWS : 4 * MAX_TILE_ROWS;

@@ -57,6 +57,7 @@ typedef struct {
   bool is_b_prepacked;             // It comes as panels, each over the whole depth, entry after entry.
   bool shares_b;                   // A first job prepacks it. Otherwise the caller has.
   bool is_b_far;                   // It is not expected in the cache.
+  bool keeps_b_close;              // A tile is so narrow that its panels of b stay in the level 2 cache.
   bool prefetches_a, prefetches_b; // The next strip, and the next block.
   bool pads_at_once;               // Tasks would pad the same parts over and over, so a first job pads the whole input.
   int64_t pass_depth;              // What a kernel takes at once: a block or a group.

@@ -52,6 +52,7 @@ typedef struct {
   cx_chains_kind kind;
   cx_chain_mode mode;
   bool is_a_dense;         // Each of a_depths is one more than the last.
+  bool is_b_close;         // It stays in the level 2 cache from call to call.
   cx_lookahead *lookahead; // May be NULL.
   // These matter only to streams and transposed chains.
   cx_dtype b_dtype;
@@ -71,6 +72,7 @@ typedef struct {
   int lanes;                     // Elements in a vector.
   int vectors, lanewise_vectors; // The most in a panel.
   bool prefers_panels;           // It is faster on a packed b, wherever b lies.
+  bool outruns_level_3;          // It wants b in level 2, of which CPUs with such vectors have 1 MiB or more.
   void (*multiply)(const cx_chains *chains);
   // The same for a large b that is not packed, and may be narrow. It knows one block, plain chains and CX_CHAIN_SET.
   void (*stream)(const cx_chains *chains);

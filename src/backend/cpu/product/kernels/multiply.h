@@ -9,6 +9,7 @@
 enum {
   MAX_VECTORS = IS_FLOAT && REGISTERS == 32 ? 4 : 2,
   MAX_LANEWISE_VECTORS = IS_FLOAT ? 2 : 1,
+  OUTRUNS_LEVEL_3 = IS_FLOAT && CX_VECTOR_BYTES == 64,
   MAX_HEIGHT = 8, // Each row takes a general register too.
   STEPS_PER_PREFETCH = 32,
   UNROLLED_STEPS = 4,
@@ -168,12 +169,13 @@ INLINED void multiply_block(const cx_chains *chains, const element *b, int64_t c
   if (rest) by_vectors[0](chains, b + whole * LANES, column + whole * LANES, rest);
 }
 
-// The block that the next call takes, if b is packed. A group of such blocks is too large for the level 2 cache.
+// The block that the next call takes, if b is packed. A group of such blocks may exceed the level 2 cache.
 static cx_lookahead next_block(const cx_chains *chains, const element *b) {
   int64_t bytes = CX_BLOCK_DEPTH * chains->panel * (int64_t)sizeof(element), piece = bytes / PIECES_OF_BLOCK;
   bool is_packed = chains->b_stride == chains->panel && chains->columns > chains->panel;
   bool outruns_hardware = MAX_VECTORS * CX_VECTOR_BYTES > CX_ALIGNMENT; // It fetches a line for each step in time.
-  return (cx_lookahead){(uintptr_t)b + bytes, is_packed && outruns_hardware ? PIECES_OF_BLOCK : 0, piece, piece};
+  bool prefetches = is_packed && outruns_hardware && !chains->is_b_close;
+  return (cx_lookahead){(uintptr_t)b + bytes, prefetches ? PIECES_OF_BLOCK : 0, piece, piece};
 }
 
 // The rows of c that a panel reaches. They are taken to be evenly spaced, which costs only time if they are not.

@@ -40,8 +40,8 @@ static void add(void *to, const void *from, int64_t count, bool subtracts) {
 
 #define KERNELS                                                                                                        \
   {                                                                                                                    \
-    LANES, MAX_VECTORS, MAX_LANEWISE_VECTORS, HAS_FMA_IN_PLACE, multiply, stream, sum_blocks, copy_matrix, scale,      \
-        fold, add                                                                                                      \
+    LANES, MAX_VECTORS, MAX_LANEWISE_VECTORS, HAS_FMA_IN_PLACE, OUTRUNS_LEVEL_3, multiply, stream, sum_blocks,         \
+        copy_matrix, scale, fold, add                                                                                  \
   }
 
 #endif
