@@ -9,6 +9,10 @@ if(CXLA_BENCHMARKS)
   target_link_libraries(product_bench PRIVATE cxla_static OPENBLAS)
 endif()
 
+if(CXLA_BENCHMARKS AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_library(hide_avx512 MODULE hide_avx512.c)
+endif()
+
 if(CXLA_BENCHMARKS AND CXLA_OPENCL)
   cx_require_library(OPENCL CL/cl.h OpenCL ocl-icd-opencl-dev)
   cx_require_library(CLBLAST clblast_c.h clblast libclblast-dev)
