@@ -91,6 +91,19 @@ static cx_def *make_narrow_dot(generator *g, cx_def *x) {
   return multiply_by(g, x, narrow_weights, one_in(&g->dice, 2));
 }
 
+static cx_def *as_bytes(generator *g, cx_def *x) {
+  static const cx_dtype stored[] = {CX_I8, CX_I8, CX_U8, CX_U8, CX_I4, CX_BOOL};
+  return cx_build_convert(&g->b, cx_build_convert(&g->b, x, ONE_OF(&g->dice, stored)), CX_I32);
+}
+
+static cx_def *byte_weights(generator *g, cx_shape shape, cx_ints contracting) {
+  return as_bytes(g, any_weights(g, shape, contracting));
+}
+
+static cx_def *make_byte_dot(generator *g, cx_def *x) {
+  return multiply_by(g, as_bytes(g, x), byte_weights, one_in(&g->dice, 2));
+}
+
 // A small matrix from outside a loop, times each of the vectors in the loop's state.
 cx_def *apply_matrix(generator *g, cx_def *matrix, cx_def *x) {
   bool is_left = x->shape.rank == 1 && one_in(&g->dice, 2);
@@ -198,6 +211,7 @@ static const maker rows[] = {
     {make_dot, 12, CX_KIND_ANY, 1},
     {make_dot_with_epilogue, 7, CX_KIND_ANY, 2},
     {make_narrow_dot, 8, CX_KIND_ANY, 1},
+    {make_byte_dot, 3, CX_KIND_ANY, 1},
     {make_transposed_dot, 3, CX_KIND_ANY, 2},
     {make_convolution, 10, CX_KIND_NUMBER, 3},
     {make_convolution, 2, CX_KIND_ANY, 2},

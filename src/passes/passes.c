@@ -12,8 +12,9 @@ void cx_legalize(const cx_graph *graph, const cx_function *entry, cx_process_gri
 
 void cx_optimize(const cx_graph *graph, const cx_evaluator *evaluator, cx_graph *out) {
   // What a rule builds has to be legal too.
-  static const cx_rules *const tables[] = {&cx_canonical_rules, &cx_simplifications,  &cx_speed_idioms, &cx_promotions,
-                                           &cx_window_idioms,   &cx_reduction_blocks, &cx_row_blocks,   NULL};
+  static const cx_rules *const tables[] = {&cx_canonical_rules, &cx_simplifications, &cx_speed_idioms,
+                                           &cx_promotions,      &cx_window_idioms,   &cx_reduction_blocks,
+                                           &cx_row_blocks,      &cx_byte_products,   NULL};
   cx_rewrite(&(cx_pass){tables, true, evaluator, cx_is_worth_folding}, graph, graph->functions.items[0], out);
   cx_prune(out, cx_main(out));
 }

@@ -61,6 +61,7 @@ extern const cx_rules cx_row_blocks;       // Exact folds down long columns take
 extern const cx_rules cx_simplifications;
 extern const cx_rules cx_speed_idioms;
 extern const cx_rules cx_window_idioms;
+extern const cx_rules cx_byte_products;
 
 // Whether cx_native_rules replace a composite, which must then not be inlined.
 bool cx_is_native(const cx_node *node);

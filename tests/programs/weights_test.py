@@ -57,6 +57,23 @@ def test_scales_along_the_depth_are_applied_first(runner, draw):
     runner.agrees(lambda x, w, scales: x @ (w.astype(np.float32) * scales), *arguments)
 
 
+@pytest.mark.parametrize("depth", [(256,), (257,), (1024,), (1025,), (3, 700), (20000,)], ids=str)
+@pytest.mark.parametrize("types", ["int8 int8", "uint8 uint8", "uint8 int8", "bool int8"])
+def test_a_dot_of_bytes_is_exact_at_the_ends_of_their_range(runner, types, depth):
+    """Most elements are the furthest from 0, and some are odd, so a sum past 2^24 would round in f32."""
+    rng = np.random.default_rng(0)
+    ends = {"int8": [-128, -127], "uint8": [255, 254], "bool": [1, 0]}
+    x, w = (rng.choice(ends[name], (9, *depth), p=[0.95, 0.05]).astype(name) for name in types.split())
+    axes = [tuple(range(1, x.ndim))] * 2
+
+    def function(x, w):
+        return jnp.tensordot(x.astype(np.int32), w.astype(np.int32), axes)
+
+    (got,) = runner.run(function, x, w)
+    np.testing.assert_array_equal(got, np.tensordot(x.astype(np.int64), w.astype(np.int64), axes))
+    assert ("f32" in runner.stage("plan", function, x, w)) == (types != "uint8 uint8" or depth != (20000,))
+
+
 def convolve(x, w):
     return lax.conv_general_dilated(x, w, (1, 1), "SAME", dimension_numbers=("NHWC", "OIHW", "NHWC"))
 

@@ -9,8 +9,8 @@
 enum {
   MAX_VECTORS = IS_FLOAT && REGISTERS == 32 ? 4 : 2,
   MAX_LANEWISE_VECTORS = IS_FLOAT ? 2 : 1,
-  OUTRUNS_LEVEL_3 = IS_FLOAT && CX_VECTOR_BYTES == 64,
-  MAX_HEIGHT = 8, // Each row takes a general register too.
+  OUTRUNS_LEVEL_3 = IS_FLOAT && LANES == 16, // So does f64, but its tiles would be too narrow to gain.
+  MAX_HEIGHT = 8,                            // Each row takes a general register too.
   STEPS_PER_PREFETCH = 32,
   UNROLLED_STEPS = 4,
   PIECES_OF_BLOCK = 64,
