@@ -65,7 +65,8 @@ static void keep_constants(assembler *a, const cx_plan *plan) {
   CX_EACH (place, a->program->places) {
     if (place->area != CX_IN_CONSTANT || place->index == CX_KEPT_CONSTANT) continue;
     const cx_slot *slot = plan->slots.items[place->index];
-    if (!copies[slot->id]) copies[slot->id] = cx_arena_copy(a->arena, place->data, slot->bytes, 1);
+    if (!copies[slot->id])
+      copies[slot->id] = memcpy(cx_arena_take_aligned(a->arena, slot->bytes), place->data, slot->bytes);
     place->data = copies[slot->id];
   }
 }

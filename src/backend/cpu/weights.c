@@ -27,8 +27,7 @@ static const cx_packed_copy *find_copy(const cx_packed_copy *list, const cx_pack
 }
 
 static cx_place pack_now(cx_packer *p, const cx_routine *product, const void *operand) {
-  char *memory = cx_arena_take(&p->program->arena, product->packing.bytes + CX_ALIGNMENT, 1);
-  memory += -(uintptr_t)memory % CX_ALIGNMENT;
+  void *memory = cx_arena_take_aligned(&p->program->arena, product->packing.bytes);
   product->packing.pack(product->plan, operand, memory, NULL);
   return (cx_place){CX_IN_CONSTANT, CX_KEPT_CONSTANT, .data = memory};
 }
