@@ -58,3 +58,9 @@ def test_without_apt_or_root_the_packages_are_named(root, tmp_path, programs, ca
     done = subprocess.run(words, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert done.returncode == 1 and cause in done.stderr
     assert "apt-get install gcc libc6-dev cmake ninja-build\n" in done.stderr
+
+
+def test_without_a_compiler_no_library_counts_as_present(root):
+    words = ["env", "CC=/nonexistent", root / "scripts/packages", "require", "libraries", "tests"]
+    named = subprocess.run(words, capture_output=True, text=True).stderr.split()
+    assert {"libsleef-dev", "libopenblas0-pthread", "ocl-icd-opencl-dev"} <= set(named)
