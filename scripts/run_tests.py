@@ -113,6 +113,12 @@ CMOCKA = by_summary(r"^\[  PASSED  \] (\d+) test", r"^\[  FAILED  \] (\d+) test"
 PYTEST = by_summary(r"(\d+) passed(?=.* in [\d.]+s)", r"(\d+) (?:failed|error)(?=.* in [\d.]+s)")
 
 
+def by_selection(code: int, output: str) -> Tally:
+    """For pytest with -m, which may leave out every test of a file. A file that has none still fails."""
+    is_left_out = code == 5 and re.search(r"^\d+ deselected in ", output, re.MULTILINE)
+    return Tally() if is_left_out else PYTEST(code, output)
+
+
 @dataclass
 class Task:
     name: str
@@ -196,9 +202,10 @@ def unit_tests(folder: Path, skipped: tuple[str, ...] = ()) -> Iterator[Task]:
 
 
 def python_tests(folder: Path, under: str, *options: str) -> Iterator[Task]:
+    judge = by_selection if "-m" in options else PYTEST
     for source in [Path(under)] if under.endswith(".py") else files(under, "*_test.py"):
         command = python("-m", "pytest", "-q", "-p", "no:cacheprovider", *options, source)
-        yield Task(str(source), command, PYTEST, {"CXLA_BUILD": str(folder), "XLA_FLAGS": QUICK_XLA})
+        yield Task(str(source), command, judge, {"CXLA_BUILD": str(folder), "XLA_FLAGS": QUICK_XLA})
 
 
 def fuzzer(folder: Path, count: int) -> Iterator[Task]:
