@@ -164,17 +164,12 @@ def files(folder: str, pattern: str) -> list[Path]:
     return sorted(file.relative_to(ROOT) for file in (ROOT / folder).rglob(pattern))
 
 
-def configure(folder: Path) -> Iterator[Task]:
-    """Warnings are not errors under the sanitizers, whose added branches make GCC give false ones."""
-    switches = ["TESTS", "SANITIZE"] if folder == SANITIZED else ["TESTS", "WERROR", "BENCHMARKS"]
-    options = [f"-DCXLA_{switch}=ON" for switch in switches]
-    if folder == SANITIZED and "avx512" not in Path("/proc/cpuinfo").read_text():
-        options.append("-DCXLA_AVX512=OFF")
-    yield Task("cmake", ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", *options])
+def configure(folder: Path, *options: str) -> Iterator[Task]:
+    yield Task("cmake", ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "-DCXLA_TESTS=ON", *options])
 
 
-def build(folder: Path) -> Iterator[Task]:
-    yield Task("ninja", ["cmake", "--build", folder])
+def build(folder: Path, *targets: str) -> Iterator[Task]:
+    yield Task("ninja", ["cmake", "--build", folder, "--target", *(targets or ["all"])])
 
 
 def tidy_sources() -> list[str]:
@@ -238,7 +233,9 @@ def run_tests(total: Tally) -> None:
 
 
 def run_sanitized(total: Tally, skipped: tuple[str, ...]) -> None:
-    if not run_stage("sanitized configure", configure(SANITIZED), total):
+    """Warnings are not errors here: the sanitizers' added branches make GCC give false ones."""
+    unusable = [] if "avx512" in Path("/proc/cpuinfo").read_text() else ["-DCXLA_AVX512=OFF"]
+    if not run_stage("sanitized configure", configure(SANITIZED, "-DCXLA_SANITIZE=ON", *unusable), total):
         return
     if run_stage("sanitized build", build(SANITIZED), total):
         run_stage("sanitized unit tests", unit_tests(SANITIZED, skipped), total)
@@ -248,9 +245,8 @@ def run_sanitized(total: Tally, skipped: tuple[str, ...]) -> None:
 
 
 def run_threaded(total: Tally) -> None:
-    options = ["-DCXLA_TESTS=ON", "-DCXLA_SANITIZE=thread", "-DCXLA_AVX2=OFF", "-DCXLA_AVX512=OFF"]
-    steps = [["-S", ROOT, "-B", THREADED, "-G", "Ninja", *options], ["--build", THREADED, "--target", *THREADED_TESTS]]
-    if all(run_stage("TSan build", iter([Task("cmake", ["cmake", *map(str, step)])]), total) for step in steps):
+    configuring = configure(THREADED, "-DCXLA_SANITIZE=thread", "-DCXLA_AVX2=OFF", "-DCXLA_AVX512=OFF")
+    if run_stage("configure", configuring, total) and run_stage("build", build(THREADED, *THREADED_TESTS), total):
         run_stage("TSan", (Task(name, [THREADED / "tests" / name], CMOCKA) for name in THREADED_TESTS), total)
 
 
@@ -261,9 +257,8 @@ def by_coverage(code: int, output: str) -> Tally:
 
 def run_covered(total: Tally) -> None:
     """The tests of `make test`, but for those of installing. Leaves a report in build-coverage."""
-    options = ["-DCXLA_TESTS=ON", "-DCMAKE_BUILD_TYPE=Coverage", "-DCMAKE_C_FLAGS=-O1 --coverage"]
-    configuring = Task("cmake", ["cmake", "-S", ROOT, "-B", COVERED, "-G", "Ninja", *options])
-    if not run_stage("configure", iter([configuring]), total) or not run_stage("build", build(COVERED), total):
+    configuring = configure(COVERED, "-DCMAKE_BUILD_TYPE=Coverage", "-DCMAKE_C_FLAGS=-O1 --coverage")
+    if not run_stage("configure", configuring, total) or not run_stage("build", build(COVERED), total):
         return
     for counts in COVERED.rglob("*.gcda"):
         counts.unlink()
@@ -286,7 +281,8 @@ def main() -> int:
     )
     part = parser.parse_args().part
     total = Tally()
-    if part in ("all", "tests", "lint") and run_stage("configure", configure(BUILD), total):
+    configuring = configure(BUILD, "-DCXLA_WERROR=ON", "-DCXLA_BENCHMARKS=ON")
+    if part in ("all", "tests", "lint") and run_stage("configure", configuring, total):
         if part in ("all", "tests"):
             run_tests(total)
         if part in ("all", "lint"):

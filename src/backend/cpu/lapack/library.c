@@ -35,15 +35,19 @@ static int ask_openblas(const char *question, int otherwise) {
   return answer ? answer() : otherwise;
 }
 
-// The reason for a failure, or NULL.
+// Does nothing once a library is open. The reason for a failure, or NULL.
 static const char *open_named(const char *name) {
   const char *reason = NULL;
-  void *hosts = cx_library_find(name);
-  lapack.library = hosts ? hosts : cx_library_open_on_one_cpu(name, &reason);
-  if (!lapack.library) return reason;
-  lapack.has_own_threads = ask_openblas("openblas_get_num_threads", 1) > 1;
-  lapack.takes_turns = !ask_openblas("openblas_get_parallel", 1);
-  return NULL;
+  pthread_mutex_lock(&mutex);
+  if (!lapack.library) {
+    void *hosts = cx_library_find(name);
+    lapack.library = hosts ? hosts : cx_library_open_on_one_cpu(name, &reason);
+    lapack.has_own_threads = lapack.library && ask_openblas("openblas_get_num_threads", 1) > 1;
+    lapack.takes_turns = lapack.library && !ask_openblas("openblas_get_parallel", 1);
+  }
+  if (lapack.library) reason = NULL;
+  pthread_mutex_unlock(&mutex);
+  return reason;
 }
 
 // JAX needs SciPy, so where pip has installed cxla, SciPy's OpenBLAS lies nearby.
@@ -55,11 +59,15 @@ static const char *scipy_library(cx_arena *arena) {
 }
 
 // On failure, `reason` is about the library that was tried first.
-static void open_library(const char *last_resort, char *reason, size_t size) {
+static bool open_library(cx_arena *arena, char *reason, size_t size) {
   const char *chosen = cx_setting(NULL, "CXLA_LAPACK");
   const char *failure = open_named(chosen ? chosen : "libopenblas.so.0");
-  if (failure) snprintf(reason, size, "%s", failure);
-  if (failure && !chosen && open_named("liblapack.so.3") && last_resort) open_named(last_resort);
+  if (!failure) return true;
+  snprintf(reason, size, "%s", failure);
+  if (chosen) return false;
+  if (!open_named("liblapack.so.3")) return true;
+  const char *last_resort = scipy_library(arena);
+  return last_resort && !open_named(last_resort);
 }
 
 static void watch_forks(void) {
@@ -72,12 +80,8 @@ cx_symbol *cx_lapack_find(cx_arena *arena, const cx_node *node, cx_dtype dtype, 
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   char symbol[16], reason[256] = "the library does not have it";
   snprintf(symbol, sizeof symbol, "%c%s_", letters[dtype], name);
-  const char *last_resort = scipy_library(arena);
   pthread_once(&once, watch_forks);
-  pthread_mutex_lock(&mutex);
-  if (!lapack.library) open_library(last_resort, reason, sizeof reason);
-  cx_symbol *routine = lapack.library ? symbol_named(symbol) : NULL;
-  pthread_mutex_unlock(&mutex);
+  cx_symbol *routine = open_library(arena, reason, sizeof reason) ? symbol_named(symbol) : NULL;
   if (!routine)
     cx_node_raise(node, CX_UNSUPPORTED,
                   "LAPACK's %s is missing (%s): install libopenblas0-pthread, or name a library in CXLA_LAPACK", symbol,

@@ -88,8 +88,7 @@ static value *new_value(translator *t, cx_type type, cx_spread spread) {
 
 static value *new_constant(translator *t, cx_type type, uint64_t bits) {
   size_t size = cx_type_size(type);
-  char *block = cx_arena_allocate(t->arena, CX_BLOCK * size + CX_ALIGNMENT, 1);
-  block += -(uintptr_t)block % CX_ALIGNMENT;
+  char *block = cx_arena_take_aligned(t->arena, CX_BLOCK * size);
   for (int lane = 0; lane < CX_BLOCK; lane++) memcpy(block + lane * size, &bits, size);
   value *result = new_value(t, type, CX_ONCE);
   result->constant = block;
