@@ -11,6 +11,9 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # This also has the package run ldconfig.
+if(CXLA_CODEGEN) # dpkg-shlibdeps misses LLVM: the helper finds it through a link that belongs to llvm-N-dev.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm${llvm_major})
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenblas0-pthread)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ocl-icd-libopencl1, libclblast1, openmpi-bin")
 

@@ -1,7 +1,6 @@
 """Runs libFuzzer on each reader, from seeds that it makes. Exits 1 on a finding, which it leaves in build-fuzz."""
 
 import argparse
-import contextlib
 import gzip
 import io
 import json
@@ -72,8 +71,8 @@ def bytecode_seeds() -> Iterator[bytes]:
 
     yield from (code for _, code in traced())
     for path in sorted(CONFORMANCE.glob("testdata/*.mlir"))[::6]:
-        text = re.sub(r"(?m)^.*@check\..*$", "", path.read_text()[: 2 * LARGEST_INPUT])
-        with contextlib.suppress(ValueError):  # Such as one with an op of CHLO.
+        text = re.sub(r"(?m)^.*@check\..*$", "", path.read_text())
+        if len(text) <= 2 * LARGEST_INPUT and "chlo." not in text:  # A portable artifact cannot hold CHLO.
             yield stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
 
 

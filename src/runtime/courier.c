@@ -10,11 +10,10 @@ enum { SPIN_NS = 2000000, LONGEST_PAUSE_NS = 1000000, REPORT_AFTER_NS = 20000000
 
 typedef struct errand {
   cx_shipment *shipment;
-  cx_parcel *parcel; // NULL if the bytes are dropped, into `scrap`.
+  cx_parcel *parcel; // NULL if the bytes are dropped, into the memory that follows the errand.
   int host;
   bool sends;
   struct errand *next;
-  char scrap[];
 } errand;
 
 typedef struct {
@@ -122,7 +121,7 @@ static cx_status ship(cx_courier *c, errand draft, int tag, int64_t bytes) {
   errand *e = cx_allocate(sizeof *e + (draft.parcel ? 0 : bytes));
   if (!e) return cx_out_of_memory();
   *e = draft;
-  cx_span memory = {e->parcel ? e->parcel->data : e->scrap, bytes};
+  cx_span memory = {e->parcel ? e->parcel->data : (void *)(e + 1), bytes};
   int code = c->hosts->network->start(c->hosts->channel, e->sends, e->host, tag, memory, &e->shipment);
   if (code) {
     cx_free(e);

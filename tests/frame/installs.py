@@ -114,6 +114,16 @@ def test_a_package(pattern, unpack, tmp_path, root, cxla):
     assert "2510" in output(tmp_path / "square")
 
 
+def test_the_debian_package_depends_on_each_library_that_it_links(tmp_path, root):
+    package = only(root / "build", "cxla_*.deb")
+    output("dpkg", "-x", package, tmp_path)
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
+    needed = set(re.findall(r"\(NEEDED\).*\[(.+)\]", output("readelf", "-d", *files)))
+    depends = [entry.split()[0] for entry in output("dpkg", "-f", package, "Depends").split(",")]
+    provided = {path.name for path in [*files, *map(Path, output("dpkg", "-L", *depends).splitlines())]}
+    assert needed and not needed - provided
+
+
 def test_the_smallest_build(tmp_path, root):
     off = [f"-DCXLA_{part}=OFF" for part in ("CODEGEN", "NN", "PLOT", "OPENCL", "MPI", "AVX2", "AVX512")]
     output("cmake", "-S", root, "-B", tmp_path, "-G", "Ninja", *off)

@@ -12,6 +12,8 @@ if(NOT LLVM_CONFIG OR llvm_version VERSION_LESS 15 OR NOT EXISTS ${llvm_included
   message(FATAL_ERROR "LLVM 15 or later is missing: install llvm-19-dev, or pass -DCXLA_CODEGEN=OFF")
 endif()
 separate_arguments(llvm_libs)
+string(REGEX MATCH "^[0-9]+" llvm_major ${llvm_version})
+set(llvm_major ${llvm_major} PARENT_SCOPE)
 
 file(GLOB codegen_sources CONFIGURE_DEPENDS *.c)
 add_executable(cxla-codegen ${codegen_sources})
