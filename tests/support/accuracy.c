@@ -1,3 +1,4 @@
+// Samples go through the op in batches, and the worst error is kept.
 #include "support/accuracy.h"
 
 #include <math.h>

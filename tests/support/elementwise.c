@@ -1,3 +1,4 @@
+// The kernel is assembled by hand, so that no pass stands between a test and the expansion.
 #include "support/elementwise.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// Each function that libm lacks comes first, and then the table of all.
 #include "support/reference.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+// Reads config.json.
 #include "config.h"
 
 #include <err.h>

@@ -1,3 +1,4 @@
+// Paths and JSON, for the readers of the configuration and the vocabulary.
 #include "files.h"
 
 #include <cxla/system.h>
