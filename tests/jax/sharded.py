@@ -78,6 +78,15 @@ def test_some_axes_are_manual():
     assert_same(result, x[:4] @ x[:4].T + x[4:] @ x[4:].T)
 
 
+@pytest.mark.parametrize("spec", [P("x", "y"), P(("x", "y"))])
+def test_an_explicit_axis_stays_sharded_within_a_manual_one(spec):
+    x = whole(8, 8)
+    with jax.set_mesh(jax.make_mesh((2, 4), ("x", "y"))):
+        mapped = jax.shard_map(lambda v: v + lax.psum(v, "x"), in_specs=P("x"), out_specs=P("x"), axis_names={"x"})
+        result = jax.jit(mapped)(jax.device_put(x, spec))
+    assert_same(result, x + np.tile(x[:4] + x[4:], (2, 1)))
+
+
 def convolve(x, w):
     return lax.conv(x.reshape(8, 4, 2, 2), w.reshape(8, 4, 2, 2), (1, 1), "SAME")
 

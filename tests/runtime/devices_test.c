@@ -26,9 +26,9 @@ static cx_status compile(const cx_graph *graph, cx_values results, cx_assignment
 }
 
 static void upload(cx_executable *executable, const float *numbers, cx_buffer **buffers) {
+  cx_shape one = cx_executable_parameter(executable, 0);
   for (int i = 0; i < cx_executable_device_count(executable); i++)
-    assert_ok(
-        cx_buffer_borrow(cx_executable_device(executable, i), CX_SHAPE(CX_F32), numbers + i, NULL, NULL, &buffers[i]));
+    assert_ok(cx_buffer_borrow(cx_executable_device(executable, i), one, numbers + i, NULL, NULL, &buffers[i]));
 }
 
 static cx_status download(cx_buffer **buffers, int count, float *numbers) {
@@ -166,6 +166,34 @@ static void groups_may_be_axes_of_a_mesh(void **state) {
   cx_graph_free(graph);
 }
 
+static void a_mesh_may_name_the_partitions_in_any_order(void **state) {
+  (void)state;
+  cx_graph *graph = parse("sdy.mesh @m = <[\"a\"=6], device_ids=[1, 2, 3, 4, 5, 0]>\n"
+                          "func.func @main(%x: tensor<6xf32> {sdy.sharding = #sdy.sharding<@m, [{\"a\"}]>})\n"
+                          "    -> (tensor<6xf32> {sdy.sharding = #sdy.sharding<@m, [{\"a\"}]>}) {\n"
+                          "  %place = stablehlo.iota dim = 0 : tensor<6xf32>\n"
+                          "  %y = stablehlo.add %x, %place : tensor<6xf32>\n"
+                          "  return %y : tensor<6xf32>\n"
+                          "}");
+  float numbers[] = {10, 20, 30, 40, 50, 60};
+  assert_ok(run(graph, CX_NO_VALUES, (cx_assignment){1, DEVICES}, numbers));
+  assert_memory_equal(numbers, ((float[]){15, 20, 31, 42, 53, 64}), sizeof numbers);
+  cx_graph_free(graph);
+}
+
+static void the_terms_of_an_unreduced_result_add_up_to_it(void **state) {
+  (void)state;
+  cx_graph *graph = parse("sdy.mesh @m = <[\"a\"=2]>\n"
+                          "func.func @main(%x: tensor<f32>)\n"
+                          "    -> (tensor<f32> {sdy.sharding = #sdy.sharding<@m, [], unreduced={\"a\"}>}) {\n"
+                          "  return %x : tensor<f32>\n"
+                          "}");
+  float numbers[] = {7, 7};
+  assert_ok(run(graph, CX_NO_VALUES, (cx_assignment){1, 2}, numbers));
+  assert_float_equal(numbers[0] + numbers[1], 7, 0);
+  cx_graph_free(graph);
+}
+
 static void what_does_not_fit_the_grid_is_refused(void **state) {
   cx_value x = cx_parameter(*state, CX_SHAPE(CX_F32));
   cx_executable *none;
@@ -290,6 +318,8 @@ int main(void) {
       graph_test(a_gradient_comes_from_every_member),
       cmocka_unit_test(a_send_does_not_wait_for_its_receiver),
       cmocka_unit_test(groups_may_be_axes_of_a_mesh),
+      cmocka_unit_test(a_mesh_may_name_the_partitions_in_any_order),
+      cmocka_unit_test(the_terms_of_an_unreduced_result_add_up_to_it),
       graph_test(what_does_not_fit_the_grid_is_refused),
       cmocka_unit_test(bad_shardings_are_refused),
       graph_test(one_failure_is_that_of_all),
