@@ -21,6 +21,7 @@ from run_tests import BUILD, CONFORMANCE, ROOT
 FOLDER = ROOT / "build-fuzz"
 LARGEST_INPUT = 8192
 SEAL_BYTES = 32
+UNKNOWN_TO_JAXLIB = re.compile(r"\b(chlo|cxla)\.|stablehlo\.(fma|exp2|log2)")  # Ops that it cannot write as bytecode.
 # An allocation that is too large must fail as it would on a small machine.
 SANITIZERS = {
     "ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=256:quarantine_size_mb=32",
@@ -28,11 +29,19 @@ SANITIZERS = {
 }
 
 
-def programs(count: int) -> Iterator[Path]:
+def generated(count: int) -> Iterator[str]:
+    """Programs of the differential fuzzer, without the function that checks them."""
     with tempfile.TemporaryDirectory() as folder:
         command = [str(BUILD / "cxla-fuzz"), f"--count={count}", "--no-native", "--save-all", f"--output={folder}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        yield from sorted(Path(folder).glob("*.mlir"))
+        for path in sorted(Path(folder).glob("*.mlir")):
+            yield re.sub(r"(?ms)^  func.func public @main.*?^  }\n", "", path.read_text())
+
+
+def unchecked(pattern: str, step: int) -> Iterator[str]:
+    """Conformance files without their checks, which only `cxla check` can compile."""
+    for path in sorted(CONFORMANCE.glob(pattern))[::step]:
+        yield re.sub(r"(?m)^(//.*|.*@check\..*)\n", "", path.read_text())
 
 
 def traced() -> Iterator[tuple[str, bytes]]:
@@ -58,9 +67,9 @@ def traced() -> Iterator[tuple[str, bytes]]:
 
 
 def text_seeds() -> Iterator[bytes]:
-    yield from (path.read_bytes() for path in programs(200))
+    programs = [*generated(600), *unchecked("testdata/*.mlir", 4), *unchecked("quantized/*.mlir", 4)]
+    yield from (text.encode() for text in programs)
     yield from (text.encode() for text, _ in traced())
-    yield from (path.read_bytes() for path in sorted(CONFORMANCE.glob("testdata/*.mlir"))[::4])
     for path in sorted(CONFORMANCE.glob("interpret/*.mlir")):
         for part in path.read_bytes().split(b"// -----")[:3]:
             yield re.sub(rb"(?m)^//.*\n", b"", part)
@@ -70,9 +79,8 @@ def bytecode_seeds() -> Iterator[bytes]:
     from jaxlib.mlir.dialects import stablehlo
 
     yield from (code for _, code in traced())
-    for path in sorted(CONFORMANCE.glob("testdata/*.mlir"))[::6]:
-        text = re.sub(r"(?m)^.*@check\..*$", "", path.read_text())
-        if len(text) <= 2 * LARGEST_INPUT and "chlo." not in text:  # A portable artifact cannot hold CHLO.
+    for text in [*generated(300), *unchecked("testdata/*.mlir", 6)]:
+        if len(text) <= 2 * LARGEST_INPUT and not UNKNOWN_TO_JAXLIB.search(text):
             yield stablehlo.serialize_portable_artifact_str(text, stablehlo.get_current_version())
 
 
@@ -86,10 +94,13 @@ def protobuf_seeds() -> Iterator[bytes]:
 
 def executable_seeds() -> Iterator[bytes]:
     yield from (path.read_bytes() for path in ROOT.glob("tests/**/*.cxla"))
-    for path in programs(30):
-        saved = path.with_suffix(".cxla")
-        subprocess.run([BUILD / "cxla", "compile", path, "-o", saved], capture_output=True)
-        if saved.exists():
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, "saved.cxla")
+        for index, text in enumerate(generated(200)):
+            # Native code makes most files too large, so few get any.
+            environment = os.environ | ({"CXLA_HELPER": "none"} if index % 8 else {})
+            command = [str(BUILD / "cxla"), "compile", "-", "-o", str(saved)]
+            subprocess.run(command, input=text.encode(), env=environment, capture_output=True, check=True)
             yield saved.read_bytes()[SEAL_BYTES:]
 
 

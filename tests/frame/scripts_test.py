@@ -2,6 +2,7 @@
 
 import subprocess
 
+import fuzz_parsers
 import include_order
 import pytest
 import run_tests
@@ -67,3 +68,11 @@ def test_without_a_compiler_no_library_counts_as_present(root):
     words = ["env", "CC=/nonexistent", root / "scripts/packages", "require", "libraries", "tests"]
     named = subprocess.run(words, capture_output=True, text=True).stderr.split()
     assert {"libsleef-dev", "libopenblas0-pthread", "ocl-icd-opencl-dev"} <= set(named)
+
+
+def test_the_seeds_of_libfuzzer_get_past_the_compiler(cxla):
+    seeds = [*fuzz_parsers.generated(20), *fuzz_parsers.unchecked("testdata/*.mlir", 100)]
+    assert len(seeds) >= 20
+    for seed in seeds:
+        done = subprocess.run([cxla, "inspect", "-", "--stage", "plan"], input=seed, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
