@@ -15,7 +15,7 @@ target_link_libraries(cxla-fuzz PRIVATE fuzzer)
 set_target_properties(cxla-fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(CXLA_NN)
-  add_library(parser_targets STATIC parsers/targets.c)
+  add_library(parser_targets STATIC parsers/targets.c parsers/words.c)
   target_include_directories(parser_targets PUBLIC .)
   target_link_libraries(parser_targets PUBLIC nn_objects cxla_static)
 endif()
