@@ -24,6 +24,7 @@ from run_tests import (
     python,
     run_conformance,
     run_stage,
+    without_checks,
 )
 
 CROSS = ROOT / "build-aarch64"
@@ -60,7 +61,7 @@ def compare(programs: list[Path]) -> int:
     for program in programs:
         with tempfile.TemporaryDirectory() as scratch:
             bare = Path(scratch, "bare.mlir")
-            bare.write_text("".join(line for line in program.read_text().splitlines(True) if "@check." not in line))
+            bare.write_text(without_checks(program))
             ours = bits_of([str(BUILD / "cxla")], bare, Path(scratch, "ours"))
             if not ours or ours != bits_of([*QEMU, str(CROSS / "cxla")], bare, Path(scratch, "theirs")):
                 print(f"{program.name} has other bits")

@@ -16,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from run_tests import BUILD, CONFORMANCE, ROOT
+from run_tests import BUILD, CONFORMANCE, ROOT, without_checks
 
 FOLDER = ROOT / "build-fuzz"
 LARGEST_INPUT = 8192
@@ -39,9 +39,9 @@ def generated(count: int) -> Iterator[str]:
 
 
 def unchecked(pattern: str, step: int) -> Iterator[str]:
-    """Conformance files without their checks, which only `cxla check` can compile."""
+    """Conformance files without their checks or comments."""
     for path in sorted(CONFORMANCE.glob(pattern))[::step]:
-        yield re.sub(r"(?m)^(//.*|.*@check\..*)\n", "", path.read_text())
+        yield re.sub(r"(?m)^//.*\n", "", without_checks(path))
 
 
 def traced() -> Iterator[tuple[str, bytes]]:

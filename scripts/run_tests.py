@@ -164,6 +164,11 @@ def files(folder: str, pattern: str) -> list[Path]:
     return sorted(file.relative_to(ROOT) for file in (ROOT / folder).rglob(pattern))
 
 
+def without_checks(program: Path) -> str:
+    """A conformance file as any command can compile it. Only `cxla check` knows its checks."""
+    return "".join(line for line in program.read_text().splitlines(True) if "@check." not in line)
+
+
 def configure(folder: Path, *options: str) -> Iterator[Task]:
     yield Task("cmake", ["cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "-DCXLA_TESTS=ON", *options])
 

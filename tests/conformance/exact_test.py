@@ -7,7 +7,7 @@ import ml_dtypes
 import mpmath
 import numpy as np
 import pytest
-from run_tests import CONFORMANCE, INEXACT_FILES, TIERS
+from run_tests import CONFORMANCE, INEXACT_FILES, TIERS, without_checks
 
 pytestmark = pytest.mark.skipif(not (CONFORMANCE / "testdata").is_dir(), reason="there are no conformance files")
 
@@ -44,7 +44,7 @@ ANSWERS = {
 @pytest.mark.parametrize("name", INEXACT_FILES)
 def test_ours_is_at_least_as_close(cxla, tmp_path, name, tier):
     path, program = CONFORMANCE / "testdata" / f"{name}.mlir", tmp_path / "program.mlir"
-    program.write_text("".join(line for line in path.open() if "@check." not in line))
+    program.write_text(without_checks(path))
     environment = os.environ | {"CXLA_JIT": tier}
 
     def results(entry):

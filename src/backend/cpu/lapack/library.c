@@ -45,7 +45,6 @@ static const char *open_named(const char *name) {
     lapack.has_own_threads = lapack.library && ask_openblas("openblas_get_num_threads", 1) > 1;
     lapack.takes_turns = lapack.library && !ask_openblas("openblas_get_parallel", 1);
   }
-  if (lapack.library) reason = NULL;
   pthread_mutex_unlock(&mutex);
   return reason;
 }
